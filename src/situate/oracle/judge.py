@@ -152,14 +152,16 @@ class _Pass:
 
     def run(self, records: Iterable[Record]) -> TraceResult:
         numbered = enumerate(records)
-        for index, record in numbered:
+        following = next(numbered, None)
+        while following:
+            index, record = following
             self._take(record, index)
-            while self._is_plain and len(self._messages) == 1 and not (self._changed or self._attentive):
+            if type(record) is Changed:
+                following = self._replay.change_numbers(numbered, record.t)
+            elif self._is_plain and len(self._messages) == 1 and not (self._changed or self._attentive):
                 following = self._lone_messages(numbered)
-                if following is None:
-                    break
-                index, record = following
-                self._take(record, index)
+            else:
+                following = next(numbered, None)
         return self._result()
 
     def _lone_messages(self, records: Iterator[Numbered]) -> Numbered | None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,7 @@ from situate.model.trace import (
     LinkBroken,
     LinkMade,
     Message,
+    Record,
     Sent,
     Unrecorded,
     microseconds,
@@ -38,6 +39,7 @@ from situate.model.trace import (
 from situate.oracle.changes import Changes, LiveBindings
 from situate.oracle.spelling import attributes_meant_by, meant_by
 from situate.semantics.certainty import Certainty
+from situate.semantics.proximity import Proximity
 from situate.semantics.rates import Rates
 from situate.semantics.world import Entity, World
 
@@ -119,6 +121,8 @@ class Replay:
         self.rates = Rates(self.world, specification.attributes_read, is_stepped=False)
         self._fields: dict[str, dict[str, _Field]] = {}
         self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
+        self._least: dict[str, dict[str, float]] = {}  # the least value of each of those that is a real number
+        self._proximity = Proximity(self.world)
         self._bindings: dict[Fragment, LiveBindings] = {}
         self._meant: dict[tuple[str, str], list[str]] = {}  # by class, or "" for a message, and undeclared name
         self._reported: set[tuple[str, str, str]] = set()  # what has been in `misspelt`
@@ -178,23 +182,19 @@ class Replay:
         self.unrecorded = unrecorded
 
     def change(self, record: Changed) -> None:
+        self.world.proximity = None
         entity = self.world.entities.get(record.id)
         if entity is None or not entity.present:
             raise self._absent(record.id)
-        values, own, plain = record.values, entity.values, self._plain[entity.type]
-        # Most changes give new values of the right types to attributes that have values. Those need no other check.
-        for name, value in values.items():
-            is_out_of_range = type(value) is float and not (
-                0.0 <= value < _HUGE or (-_HUGE < value < 0.0 and name not in _SIZES)
-            )
-            if is_out_of_range or type(value) is not plain.get(name) or name not in own:
-                values, before = self._checked(record.id, entity.type, values), set(own)
-                self.world.change(record.id, values)
-                if own.keys() != before:
-                    self.reshaped[entity] = None
-                break
+        values = record.values
+        if self._are_plain(entity, values):
+            entity.values.update(values)
         else:
-            own.update(values)
+            values, before = self._checked(record.id, entity.type, values), set(entity.values)
+            self.world.change(record.id, values)
+            if entity.values.keys() != before:
+                self.reshaped[entity] = None
+                self._proximity.note_resized()
         if record.way is not None:
             if not 0 <= record.way < _HUGE:
                 raise BadRecord(f"the way of '{record.id}' is {record.way:g}, which is no length", "")
@@ -210,8 +210,47 @@ class Replay:
             self.changes.attributes.update(("length", "width"))
             self.reshaped[entity] = None
 
+    def _are_plain(self, entity: Entity, values: Mapping[str, Any]) -> bool:
+        """Whether they are of the right types, for attributes that have values. Those need no other check."""
+        plain, least = self._plain[entity.type], self._least[entity.type]
+        for name, value in values.items():
+            if type(value) is not plain.get(name) or name not in entity.values:
+                return False
+            if type(value) is float and not least[name] <= value < _HUGE:
+                return False
+        return True
+
+    def change_numbers(self, records: Iterator[tuple[int, Record]], seconds: float) -> tuple[int, Record] | None:
+        """Like `change`, at less cost, for a row of records of this time that only give plain real numbers.
+
+        Call it after `change`. Returns the first record that is of another kind, which it has not applied.
+        """
+        entities, least_by_class, rates = self.world.entities, self._least, self.rates
+        changed, attributes = self.changes.entities, self.changes.attributes
+        for numbered in records:
+            record = numbered[1]
+            if type(record) is not Changed or record.t != seconds or record.way is not None:
+                return numbered
+            entity = entities.get(record.id)
+            if entity is None or not entity.present or entity.state_shapes:
+                return numbered
+            values, own, least = record.values, entity.values, least_by_class[entity.type]
+            try:
+                for name, value in values.items():
+                    if type(value) is not float or not least[name] <= value < _HUGE or name not in own:
+                        return numbered
+            except KeyError:
+                return numbered
+            own |= values
+            changed[entity] = None
+            attributes.update(values)
+            if rates.names:
+                rates.note(entity, values)
+        return None
+
     def restructure(self, record: Appeared | Disappeared | LinkMade | LinkBroken) -> None:
         world, changes = self.world, self.changes
+        world.proximity = None
         if isinstance(record, LinkMade | LinkBroken):
             self._link(record)
             return
@@ -247,6 +286,10 @@ class Replay:
             changes.classes.update(classes)
         if changes.population or "x" in changes.attributes or "y" in changes.attributes:
             self.world.measure_travel(changes.entities)
+            self._proximity.note_moved()
+        if changes.population or "length" in changes.attributes or "width" in changes.attributes:
+            self._proximity.note_resized()
+        self.world.proximity = self._proximity
         return changes
 
     def expected(self, signal: str) -> tuple[tuple[str, type | None], ...]:
@@ -325,6 +368,8 @@ class Replay:
             fields[MOTION_ANGLE], self._plain[name][MOTION_ANGLE] = _Field("real"), float
             for rate in MOTION_ATTRIBUTES:
                 fields.setdefault(rate, _Field("real"))
+            reals = [key for key, wanted in self._plain[name].items() if wanted is float]
+            self._least[name] = {key: 0.0 if key in _SIZES else -_HUGE for key in reals}
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -336,6 +381,7 @@ class Replay:
                 is_number = written in self.specification.read_as_numbers or not isinstance(value, bool | str)
                 checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
                 self._plain[type][written] = float  # so that its next numbers take the short way
+                self._least[type][written] = -_HUGE
                 continue
             name = written if written in (CARRIER, MOTION_ANGLE) else metamodel.property_named(written)
             if name in fields:

@@ -15,7 +15,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import IO, Any, cast, get_args
 
@@ -91,17 +91,12 @@ class JsonLines:
             if (self._default.log == "changes" and not self._policies) or (kinds == {Message} and watch.is_idle):
                 yield from self._pass_on(batch, text)  # nothing here can fall silent
                 continue
-            policies, default = self._policies, self._default
-            for number, record in enumerate(batch):
-                policy = policies.get(getattr(record, "id", ""), default) if policies else default
-                watch.take(record, (text, number), policy)
-            yield from self._release(is_last=False)
-        yield from self._release(is_last=True)
+            watch.take_all(batch, product([text], range(len(batch))), self._policy_of)
+            yield from self._pass_on(*watch.release())
+        yield from self._pass_on(*watch.release(is_last=True))
 
-    def _release(self, is_last: bool) -> Iterator[list[Record]]:
-        released = self._watch.release(is_last)
-        records = [record for record, _ in released]
-        return self._pass_on(records, [origin for _, origin in released])
+    def _policy_of(self, record: Record) -> SourcePolicy:
+        return self._policies.get(getattr(record, "id", ""), self._default)
 
     def _pass_on(self, records: list[Record], origins: _Text | list[_Origin]) -> Iterator[list[Record]]:
         if records:

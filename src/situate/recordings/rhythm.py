@@ -8,6 +8,7 @@ used, which lets a pipe be read as a file is. Time and memory are constant for e
 """
 
 import math
+from functools import lru_cache
 
 SHORTEST_SILENCE = 1.05  # seconds: a loaded computer or a wireless link holds messages up for as long as one
 PERIODS = 5.5  # four samples in a row may be dropped, and five may not
@@ -73,20 +74,25 @@ class Rhythm:
         self._intervals.clear()
 
     def _estimate(self) -> tuple[float, float] | None:
-        """The period and the limit, if the intervals at hand are even or brisk."""
-        count, slowest = len(self._intervals), max(self._intervals)
-        if count < FEWEST and not self._is_sampled:
-            return (slowest, _FIRST_LIMIT) if self._may_stream and slowest <= BRISK else None
-        rare = (count + 3) // 8  # the longest, which are set aside: two of a whole block
-        intervals = sorted(self._intervals)[: count - rare]
-        longest = intervals[-1]
-        usual = [interval for interval in intervals if interval > longest / 8]
-        period = usual[(len(usual) - 1) // 2]
-        if count < BLOCK // 2:
-            is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict
-        else:
-            is_even = len(usual) >= FEWEST and period >= 0.45 * longest
-        if is_even or self._is_sampled:
-            return period, max(SHORTEST_SILENCE, PERIODS * period, 3 * longest)
-        is_brisk = longest <= _BRISK_IN_A_BLOCK if count == BLOCK else slowest <= BRISK
-        return (period, max(SHORTEST_SILENCE, 10 * longest)) if is_brisk else None
+        return _estimate(tuple(self._intervals), self._is_sampled, self._may_stream)
+
+
+@lru_cache(maxsize=16)  # the sources of one log often speak at the same times
+def _estimate(seen: tuple[float, ...], is_sampled: bool, may_stream: bool) -> tuple[float, float] | None:
+    """The period and the limit, if these intervals are even or brisk."""
+    count, slowest = len(seen), max(seen)
+    if count < FEWEST and not is_sampled:
+        return (slowest, _FIRST_LIMIT) if may_stream and slowest <= BRISK else None
+    rare = (count + 3) // 8  # the longest, which are set aside: two of a whole block
+    intervals = sorted(seen)[: count - rare]
+    longest = intervals[-1]
+    usual = [interval for interval in intervals if interval > longest / 8]
+    period = usual[(len(usual) - 1) // 2]
+    if count < BLOCK // 2:
+        is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict
+    else:
+        is_even = len(usual) >= FEWEST and period >= 0.45 * longest
+    if is_even or is_sampled:
+        return period, max(SHORTEST_SILENCE, PERIODS * period, 3 * longest)
+    is_brisk = longest <= _BRISK_IN_A_BLOCK if count == BLOCK else slowest <= BRISK
+    return (period, max(SHORTEST_SILENCE, 10 * longest)) if is_brisk else None

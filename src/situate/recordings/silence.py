@@ -52,6 +52,11 @@ class _WatchedSource:
     unnoticed: tuple[float, float] = (0.0, 0.0)  # length and start of its longest gap before it was known as regular
 
     @property
+    def is_proven(self) -> bool:
+        """Whether it is known as regular."""
+        return self.limit < math.inf and self.samples >= FEWEST
+
+    @property
     def due(self) -> float:
         """From when its values are missing, if it stays silent."""
         wait = self.rhythm.period if self.policy.max_age is None else self.policy.max_age + 1e-6
@@ -90,7 +95,7 @@ class SilenceWarnings:
 
 
 class SilenceWatch(Generic[Origin]):
-    """Give it each record with `take`, and pass on what `release` returns.
+    """Give it the records with `take` or `take_all`, and pass on what `release` returns.
 
     `everything` is what a pause of the whole log hides. `is_pause` may deny that a stretch with no record was one, and
     `excuse` gives the seconds by which a gap from that time on may exceed its limit.
@@ -109,7 +114,9 @@ class SilenceWatch(Generic[Origin]):
         self._excuse = excuse
         self._objects: dict[str, _Object] = {}
         self._watched: dict[_WatchedSource, None] = {}  # the sources that have a limit, and are not silent
-        self._held: list[tuple[Record, Origin]] = []
+        self._steady: dict[str, _WatchedSource] = {}  # by id: the regular source that alone gave its last record
+        self._held: list[Record] = []
+        self._origins: list[Origin] = []  # of those
         self._added: list[tuple[float, int, Changed | _Unobserved]] = []  # a heap
         self._numbers = count()
         self._hidden: dict[object, tuple[str, ...]] = {}  # by cause, as of the records released
@@ -125,13 +132,36 @@ class SilenceWatch(Generic[Origin]):
 
     def take(self, record: Record, origin: Origin, policy: SourcePolicy) -> None:
         """`policy` is that of the record's values, if it has any."""
+        self._held.append(self._noted(record, policy))
+        self._origins.append(origin)
+
+    def take_all(
+        self, records: Iterable[Record], origins: Iterable[Origin], policy_of: Callable[[Record], SourcePolicy]
+    ) -> None:
+        """Like `take` for each, at less cost. All the records of one object must have the same policy."""
+        steady, hold = self._steady, self._held.append
+        for record in records:
+            # Nearly every record is the next sample of a regular source, on time. It only moves that source's rhythm.
+            if type(record) is Changed and record.id in steady:
+                source, t = steady[record.id], record.t
+                is_on_time = t - source.last <= source.limit and t - self._now <= SHORTEST_SILENCE
+                if is_on_time and [*record.values] == source.names:
+                    self._now = source.last = t
+                    source.rhythm.beat(t)
+                    hold(record if source.limit == source.rhythm.limit or self._enforce(source) else _unset(record))
+                    continue
+            hold(self._noted(record, policy_of(record)))
+        self._origins += origins
+
+    def _noted(self, record: Record, policy: SourcePolicy) -> Record:
+        """Returns the record to pass on."""
         if not isinstance(record, Header):
             if record.t - self._now > SHORTEST_SILENCE and self._watched:
                 self._check_pause(record)
             self._now = record.t
         if type(record) is Changed:
             if record.id in self._objects and not self._hear(record, policy):
-                record = Changed(record.t, record.id, dict.fromkeys(record.values))
+                return _unset(record)
         elif type(record) is Message:
             before = self._messages.get(record.name)
             if before and record.t > before[0]:
@@ -144,9 +174,9 @@ class SilenceWatch(Generic[Origin]):
             self._forget(record.id)
         elif type(record) is Unrecorded:
             self._has_unrecorded = True
-        self._held.append((record, origin))
+        return record
 
-    def release(self, is_last: bool = False) -> list[tuple[Record, Origin]]:
+    def release(self, is_last: bool = False) -> tuple[list[Record], list[Origin]]:
         """The records that are certain by now, with those that silences add. An added one has the next one's origin."""
         horizon = math.inf  # the earliest time from which a silence may yet turn out to count
         for source in list(self._watched):
@@ -155,15 +185,16 @@ class SilenceWatch(Generic[Origin]):
                 horizon = min(horizon, source.due)
         certain = len(self._held)
         if not is_last and certain <= HELD_LIMIT:
-            while certain and _time(self._held[certain - 1][0]) >= horizon:
+            while certain and _time(self._held[certain - 1]) >= horizon:
                 certain -= 1
         released, self._held = self._held[:certain], self._held[certain:]
+        origins, self._origins = self._origins[:certain], self._origins[certain:]
         if self._added or self._has_unrecorded:
-            released = self._merged(released)
-            self._has_unrecorded = any(type(record) is Unrecorded for record, _ in self._held)
+            released, origins = self._merged(released, origins)
+            self._has_unrecorded = any(type(record) is Unrecorded for record in self._held)
         if released:
-            self._released = _time(released[-1][0])
-        return released
+            self._released = _time(released[-1])
+        return released, origins
 
     def _hear(self, record: Appeared | Changed, policy: SourcePolicy) -> bool:
         """False if the source turns out to be regular, and has had a silence that is past recall.
@@ -176,11 +207,12 @@ class SilenceWatch(Generic[Origin]):
         t = record.t
         is_sound = True
         names = (*record.values, *policy.links)
-        for source in known.shapes.get(names) or self._sources(record, names, policy):
+        sources = known.shapes.get(names) or self._sources(record, names, policy)
+        for source in sources:
             gap = t - source.last
             if gap > source.limit:
                 self._check(source)
-            elif source.limit == math.inf or source.samples < FEWEST:
+            elif not source.is_proven:
                 self._hear_unproven(source, record, known)
             if source.is_silent:
                 self._resume(source)
@@ -189,6 +221,10 @@ class SilenceWatch(Generic[Origin]):
             if source.is_sampled and (source.limit != source.rhythm.limit or policy.max_age is not None):
                 is_sound &= self._enforce(source)
         known.values.update(record.values)
+        if len(sources) == 1 and sources[0].is_proven and not policy.links:
+            self._steady[record.id] = sources[0]
+        else:
+            self._steady.pop(record.id, None)
         return is_sound
 
     def _hear_unproven(self, source: _WatchedSource, record: Appeared | Changed, known: _Object) -> None:
@@ -210,6 +246,7 @@ class SilenceWatch(Generic[Origin]):
         source.limit = source.rhythm.limit if source.policy.max_age is None else source.policy.max_age + 5e-7
         if source.limit == math.inf:
             self._watched.pop(source, None)
+            self._steady.pop(source.id, None)
             return True
         self._watched[source] = None
         length, start = source.unnoticed
@@ -260,6 +297,7 @@ class SilenceWatch(Generic[Origin]):
             return
         source.is_silent = True
         del self._watched[source]
+        self._steady.pop(source.id, None)
         attributes = [name for name in source.names if name not in source.policy.links]
         links = tuple(name for name in source.names if name in source.policy.links)
         since = min(max(source.due, self._released), self._now)
@@ -279,6 +317,7 @@ class SilenceWatch(Generic[Origin]):
         gone = self._objects.pop(id, None)
         if gone is None:
             return
+        self._steady.pop(id, None)
         for source in gone.sources:
             self._check(source)
             if source.is_silent:
@@ -309,17 +348,20 @@ class SilenceWatch(Generic[Origin]):
     def _add(self, item: Changed | _Unobserved) -> None:
         heapq.heappush(self._added, (item.t, next(self._numbers), item))
 
-    def _merged(self, records: list[tuple[Record, Origin]]) -> list[tuple[Record, Origin]]:
+    def _merged(self, records: list[Record], origins: list[Origin]) -> tuple[list[Record], list[Origin]]:
         """With each added record before the first one that is no earlier."""
-        merged: list[tuple[Record, Origin]] = []
-        for record, origin in records:
+        merged: list[Record] = []
+        merged_origins: list[Origin] = []
+        for record, origin in zip(records, origins, strict=True):
             while self._added and self._added[0][0] <= _time(record):
                 item = heapq.heappop(self._added)[2]
-                merged.append((item if isinstance(item, Changed) else self._unrecorded(item), origin))
+                merged.append(item if isinstance(item, Changed) else self._unrecorded(item))
+                merged_origins.append(origin)
             if isinstance(record, Unrecorded):
                 record = self._unrecorded(_Unobserved(record.t, None, record.names))
-            merged.append((record, origin))
-        return merged
+            merged.append(record)
+            merged_origins.append(origin)
+        return merged, merged_origins
 
     def _unrecorded(self, unobserved: _Unobserved) -> Unrecorded:
         self._hidden[unobserved.cause] = unobserved.names
@@ -339,6 +381,10 @@ def _new_source(record: Appeared | Changed, names: list[str], policy: SourcePoli
 def unrecorded(t: float, causes: Iterable[tuple[str, ...]]) -> Unrecorded:
     """One record for all that several causes hide."""
     return Unrecorded(t, tuple(sorted(set().union(*causes))))
+
+
+def _unset(record: Changed) -> Changed:
+    return Changed(record.t, record.id, dict.fromkeys(record.values))
 
 
 def _time(record: Record) -> float:

@@ -129,8 +129,8 @@ class Timeline:
             for record in self._records_of(update):
                 watch.take(record, update.place, update.policy if isinstance(update, Sample) else SourcePolicy())
             if number % _BATCH == 0:
-                yield from watch.release()
-        yield from watch.release(is_last=True)
+                yield from zip(*watch.release(), strict=True)
+        yield from zip(*watch.release(is_last=True), strict=True)
 
     def _records_of(self, update: Update) -> Iterator[Record]:
         t = update.t / 1e6

@@ -2,7 +2,8 @@
 
 A condition becomes one Python expression, and a fragment one generator expression with a loop for each variable. Each
 condition is tested in the first loop that has all its variables, the cheapest first, and a variable that is linked to a
-known object ranges over that object's links alone. At worst a search still tries every tuple of objects.
+known object ranges over that object's links alone. One that has to be near another object ranges over that one's
+neighbours, if the world knows them. At worst a search still tries every tuple of objects.
 
 The generated source holds only numbered locals and operators: every name and constant of the user's is passed in as
 data, so no input can run as code. A missing value is NaN, which makes every comparison false.
@@ -17,11 +18,15 @@ from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.trace import Message
-from situate.semantics import geometry, signals
+from situate.semantics import geometry, proximity, signals
 from situate.semantics.entities import Entity, WorldView
+from situate.semantics.reach import needs_to_stick_out, partners_of, reach_of
 
 Locals = Mapping[str, str]
 """From the name of an object or a remembered value to its local in the generated source."""
+
+Classes = Mapping[str, str]
+"""From the name of a variable to its class."""
 
 
 @lru_cache(maxsize=4096)
@@ -165,7 +170,7 @@ class _SourceWriter:
 
     def loops(self, fragment: Fragment, outer: Locals, pins: Locals | None = None) -> tuple[Locals, str]:
         """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""
-        unbound = {variable.name for variable in fragment.variables}
+        unbound = {variable.name: variable.type for variable in fragment.variables}
         cheap_first = sorted(e.conjuncts(e.And(fragment.conditions)), key=_cost)
         waiting = [(part, set(e.free_objects(part))) for part in cheap_first]
         scope = dict(outer)
@@ -190,11 +195,11 @@ class _SourceWriter:
             clauses.append(f"for {local} in {candidates}")
             clauses.extend(f"if {local} is not {other}" for other in earlier)
             earlier.append(local)
-            unbound.remove(variable.name)
+            del unbound[variable.name]
             test_what_is_ready()
         return scope, " ".join(clauses)
 
-    def _candidates(self, variable: Variable, conditions: list[Expression], unbound: set[str], scope: Locals) -> str:
+    def _candidates(self, variable: Variable, conditions: list[Expression], unbound: Classes, scope: Locals) -> str:
         """Follows a link from an object that is known already, if there is one, instead of trying the whole class."""
         type = self.constant(variable.type)
         for condition in conditions:
@@ -206,7 +211,23 @@ class _SourceWriter:
                 case _:
                     continue
             return f"among(world, world.links.{ends}, {type})"
-        return f"world.instances({type})"
+        return self._by_place(variable, e.And(tuple(conditions)), unbound, scope) or f"world.instances({type})"
+
+    def _by_place(self, variable: Variable, condition: Expression, unbound: Classes, scope: Locals) -> str | None:
+        """Leaves out the objects that are too far from another, or too well inside it, to meet the condition."""
+        for partner in partners_of(condition, variable.name):
+            reach = reach_of(condition, partner, variable.name)
+            if not math.isfinite(reach) and not needs_to_stick_out(condition, partner, variable.name):
+                continue
+            if partner in unbound:
+                anchors = f"world.instances({self.constant(unbound[partner])})"
+            else:
+                anchors = f"({self.object(partner, scope)},)"
+            type = self.constant(variable.type)
+            if math.isfinite(reach):
+                return f"{self.constant(proximity.near)}(world, {type}, {anchors}, {self.constant(reach)})"
+            return f"{self.constant(proximity.sticking_out)}(world, {type}, {anchors})"
+        return None
 
 
 def _cost(condition: Expression) -> int:

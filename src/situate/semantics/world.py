@@ -63,10 +63,13 @@ class World(WorldView):
     def measure_travel(self, entities: Collection[Entity]) -> None:
         """Brings `travelled` up to date for objects that may have moved. Call it once an instant's changes are in."""
         for entity in entities:
-            if "x" in entity.values and "y" in entity.values:
-                place = entity.values["x"], entity.values["y"]
-                entity.travelled += math.dist(entity.was_at or place, place)
-                entity.was_at = place
+            values = entity.values
+            try:
+                place = values["x"], values["y"]
+            except KeyError:
+                continue
+            entity.travelled += math.dist(entity.was_at or place, place)
+            entity.was_at = place
 
     def _reshape(self, entity: Entity, changed: Mapping[str, Any]) -> None:
         """Gives the object the shape and the size of its state."""

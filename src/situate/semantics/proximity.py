@@ -1,0 +1,169 @@
+"""Which objects are near which, worked out once for all the conditions that ask in one instant.
+
+Each object stands for the least disc around its centre that holds its footprint. For an anchor, such as a robot, all
+objects are ranked by the gap between their discs and the anchor's. That is a few calls over whole lists, and costs less
+than one condition tried on each object. The questions then look only at the first of the ranking.
+
+The invariant: a gap that is given here is less than the true gap, and than the distance of the centres. An object whose
+footprint is unknown, or depends on its state, has an endless disc. So an answer may hold objects too many, on which the
+condition itself then decides, and never one too few.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from itertools import repeat
+from operator import itemgetter, sub
+from typing import Any, NamedTuple
+
+from situate.model.metamodel import ROOT
+from situate.model.shape import Point
+from situate.semantics.entities import Entity, WorldView
+from situate.semantics.footprint import Rectangle, radius_around
+
+FEWEST = 6
+"""Objects for each anchor. Fewer are tried faster than they are ranked."""
+_SPARSEST = 6  # of so many objects, at least one must be of the class that is asked for
+_KEPT_RANKINGS = 32
+_place_of = itemgetter("x", "y")
+_NOWHERE = {"x": 0.0, "y": 0.0}
+
+
+def near(world: WorldView, type: str, anchors: Collection[Entity], reach: float) -> Collection[Entity]:
+    """The objects of the class, in their order, less some whose gap to each of the anchors is wider than `reach`."""
+    members, proximity = world.instances(type), world.proximity
+    if proximity is None or not proximity.pays(len(members), len(anchors)):
+        return members
+    numbers: set[int] = set()
+    for anchor in anchors:
+        order, gaps, own = proximity.ranking(anchor)
+        for number in order:
+            if gaps[number] - own > reach:
+                break
+            numbers.add(number)
+    return proximity.among(members, numbers) if numbers else ()
+
+
+def sticking_out(world: WorldView, type: str, anchors: Collection[Entity]) -> Collection[Entity]:
+    """The objects of the class, in their order, less some that each of the anchors contains."""
+    members, proximity = world.instances(type), world.proximity
+    if proximity is None or not proximity.pays(len(members), len(anchors)):
+        return members
+    numbers: set[int] = set()
+    for anchor in anchors:
+        area = anchor.footprint()
+        if not isinstance(area, Rectangle):
+            return members
+        numbers.update(proximity.not_within(area))
+    return proximity.among(members, numbers)
+
+
+class Ranking(NamedTuple):
+    """Of all present objects, by their numbers in the order in which they appeared."""
+
+    order: list[int]  # the nearest to the anchor first
+    gaps: list[float]  # by number: from the anchor's centre to the object's disc
+    own: float  # to be taken off each of those: the anchor's radius, and what rounding may amount to
+
+
+class Proximity:
+    """Its owner tells it of every change. It does no work until it is asked."""
+
+    def __init__(self, world: WorldView) -> None:
+        self._present = world.instances(ROOT)
+        # These four are by an object's number. The first three stay while objects only move.
+        self._entities: list[Entity] = []
+        self._radii: list[float] = []
+        self._values: list[dict[str, Any]] = []
+        self._places: list[Point] = []
+        self._numbers: dict[Entity, int] = {}
+        self._rankings: dict[Entity, Ranking] = {}
+        self._is_resized = self._has_moved = True
+
+    def note_moved(self) -> None:
+        self._has_moved = True
+
+    def note_resized(self) -> None:
+        """An object has come or gone, has another size, or has gained or lost a value."""
+        self._is_resized = self._has_moved = True
+
+    def pays(self, members: int, anchors: int = 1) -> bool:
+        """Whether ranking is cheaper than trying so many objects of a class with each of so many anchors."""
+        return members >= FEWEST * max(anchors, 1) and members * _SPARSEST >= len(self._present)
+
+    def ranking(self, anchor: Entity) -> Ranking:
+        if self._has_moved:
+            self._catch_up()
+        ranking = self._rankings.get(anchor)
+        if ranking is None:
+            if len(self._rankings) == _KEPT_RANKINGS:
+                self._rankings.clear()
+            ranking = self._rankings[anchor] = self._ranked(anchor)
+        return ranking
+
+    def nearest_first(self, anchor: Entity, members: Collection[Entity]) -> Iterator[tuple[Entity, float]]:
+        """Each of the members, with less than its gap to the anchor."""
+        order, gaps, own = self.ranking(anchor)
+        for number in order:
+            if self._entities[number] in members:
+                yield self._entities[number], gaps[number] - own
+
+    def beyond(self, anchor: Entity, reach: float) -> set[Entity]:
+        """Objects whose gap to the anchor is surely wider than `reach`."""
+        order, gaps, own = self.ranking(anchor)
+        found = set(self._present)
+        for number in order:
+            if gaps[number] - own > reach:
+                break
+            found.remove(self._entities[number])
+        return found
+
+    def not_within(self, area: Rectangle) -> list[int]:
+        """The numbers of the objects whose discs do not lie well inside the rectangle."""
+        if self._has_moved:
+            self._catch_up()
+        x0, y0, cos, sin, length, width = area
+        doubt = _rounding(abs(x0) + abs(y0) + length + width)
+        length, width = length - doubt, width - doubt
+        found = []
+        for number, ((x, y), radius) in enumerate(zip(self._places, self._radii, strict=True)):
+            x, y = x - x0, y - y0
+            if abs(x * cos + y * sin) + radius > length or abs(y * cos - x * sin) + radius > width:
+                found.append(number)
+        return found
+
+    def among(self, members: Collection[Entity], numbers: Collection[int]) -> list[Entity]:
+        """The members that have these numbers, in their order."""
+        entities = self._entities
+        return [entities[number] for number in sorted(numbers) if entities[number] in members]
+
+    def _catch_up(self) -> None:
+        if self._is_resized:
+            self._entities = list(self._present)
+            self._numbers = {entity: number for number, entity in enumerate(self._entities)}
+            self._radii = list(map(_radius, self._entities))
+            sized = zip(self._entities, self._radii, strict=True)
+            self._values = [entity.values if radius < math.inf else _NOWHERE for entity, radius in sized]
+        self._places = list(map(_place_of, self._values))
+        self._rankings.clear()
+        self._is_resized = self._has_moved = False
+
+    def _ranked(self, anchor: Entity) -> Ranking:
+        number = self._numbers.get(anchor)
+        (x, y), radius = ((0.0, 0.0), math.inf) if number is None else (self._places[number], self._radii[number])
+        gaps = list(map(sub, map(math.dist, repeat((x, y)), self._places), self._radii))
+        order = sorted(range(len(gaps)), key=gaps.__getitem__)
+        return Ranking(order, gaps, radius + _rounding(abs(x) + abs(y)))
+
+
+def _radius(entity: Entity) -> float:
+    footprint = entity.footprint()
+    if footprint is None or entity.state_shapes:
+        return math.inf
+    if isinstance(footprint, Rectangle):
+        return math.hypot(footprint.half_length, footprint.half_width)
+    return radius_around(footprint, *_place_of(entity.values))
+
+
+def _rounding(metres: float) -> float:
+    """Far more than a geometric function can be off by, with coordinates of this size."""
+    return 1e-6 + metres * 1e-12
