@@ -6,11 +6,11 @@ changed in an attribute that it reads, unless it also reads other objects, by a 
 proportion to what it touches.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
@@ -42,6 +42,13 @@ class Changes:
     far_links: bool = False  # they may imply links between other objects too
     linked: bool = False  # by a `link` record
     unlinked: bool = False
+    # What its readers have concluded from the fields above, each under itself. Instants that change the same attributes
+    # of the same objects share it, until anything but a value changes. Most instants of a trace are of a few such kinds.
+    conclusions: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def is_of_values_only(self) -> bool:
+        return not (self.first or self.recording or self.links or self.population)
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +211,19 @@ class BindingTable(Generic[T]):
                         index.pop(part, None)
 
 
+_Pinned = Callable[[World, Entity], Iterator[Binding]]
+
+
+class _Around(NamedTuple):
+    """Where to search again."""
+
+    touched: Collection[Entity]
+    starts: list[tuple[_Pinned, Entity]]  # a search for each of those objects in each role
+
+
+_NOWHERE = _Around((), [])
+
+
 class LiveBindings:
     """The bindings of a fragment, kept up to date by matching again only what a change can affect."""
 
@@ -223,19 +243,21 @@ class LiveBindings:
         if changes is self._latest:
             return
         self._latest = changes
-        touched = self._reads.touched(changes)
         self.gained, self.lost = [], []
-        if touched is not None and not touched:
-            return
-        searches = None if touched is None else self._around(touched)
-        if searches is None:
+        try:
+            around = changes.conclusions[self]
+        except KeyError:
+            around = changes.conclusions[self] = self._around(changes)
+        if around is None:
             found = dict.fromkeys(self._search(self._world))
             if found == self.current:
                 return
             searched = self._table.with_any(None)
+        elif around.touched:
+            found = dict.fromkeys(chain.from_iterable(pinned(self._world, entity) for pinned, entity in around.starts))
+            searched = self._table.with_any(around.touched)
         else:
-            found = dict.fromkeys(chain(*searches))
-            searched = self._table.with_any(touched)
+            return
         self.lost = [key for key in searched if key not in found]
         self.gained = [key for key in found if key not in self.current]
         for key in self.lost:
@@ -243,9 +265,14 @@ class LiveBindings:
         for key in self.gained:
             self._table.add(key, None)
 
-    def _around(self, touched: Collection[Entity]) -> list[Iterator[Binding]] | None:
-        """A search for each touched object in each role, or None where one search for everything is cheaper."""
-        roles = []
+    def _around(self, changes: Changes) -> _Around | None:
+        """None where one search for everything is needed, or is cheaper."""
+        touched = self._reads.touched(changes)
+        if touched is None:
+            return None
+        if not touched:
+            return _NOWHERE
+        starts: list[tuple[_Pinned, Entity]] = []
         share = 0.0  # roughly, of the cost of one search for everything
         for variable, pinned in zip(self._fragment.variables, self._pinned, strict=True):
             members = self._world.instances(variable.type)
@@ -253,8 +280,5 @@ class LiveBindings:
             share += len(own) / (len(members) or 1)
             if share > 0.3:
                 return None
-            roles.append((pinned, own))
-        searches: list[Iterator[Binding]] = []
-        for pinned, own in roles:
-            searches += (pinned(self._world, entity) for entity in own)
-        return searches
+            starts += [(pinned, entity) for entity in own]
+        return _Around(touched, starts) if starts or changes.population else _NOWHERE

@@ -48,7 +48,6 @@ from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.viewpoint import marks_of, viewpoints
 
 _LAST_SECOND = 1e12
-_UNCHANGED = Changes()
 
 _UNUSUAL = (("", None),)
 """What is expected of a message that is to be checked in full: nothing can meet it."""
@@ -145,6 +144,7 @@ class _Pass:
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
         self._rounds = 0
+        self._unchanged = Changes()
         self._open = False  # the instant has records that the monitors have not seen
         self._changed = True  # they change the context; the first instant counts as a change
         self._attentive = False  # somebody wants to see every instant, changed or not
@@ -286,7 +286,7 @@ class _Pass:
     def _context(self, time: int, changed: bool, is_whole: bool) -> None:
         replay = self._replay
         attentive = False
-        changes = replay.settle() if changed else _UNCHANGED
+        changes = replay.settle() if changed else self._unchanged
         for entity in replay.reshaped:
             if entity.present:
                 self._missing.check_object(entity, time)

@@ -49,6 +49,7 @@ NEVER = 1 << 80
 MAX_WARNINGS = 200
 MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
+_REMEMBERED_KINDS = 256
 _HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
 _POSE = frozenset(("x", "y", "heading", "speed", MOTION_ANGLE))
@@ -122,6 +123,7 @@ class Replay:
         self._fields: dict[str, dict[str, _Field]] = {}
         self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
         self._least: dict[str, dict[str, float]] = {}  # the least value of each of those that is a real number
+        self._kinds: dict[object, Changes] = {}  # the first instant of each kind, by its objects and attributes
         self._proximity = Proximity(self.world)
         self._bindings: dict[Fragment, LiveBindings] = {}
         self._meant: dict[tuple[str, str], list[str]] = {}  # by class, or "" for a message, and undeclared name
@@ -282,8 +284,7 @@ class Replay:
     def settle(self) -> Changes:
         """Ends an instant's changes, and returns them."""
         changes, self.changes = self.changes, Changes()
-        for classes in {entity.classes for entity in changes.entities}:
-            changes.classes.update(classes)
+        self._classify(changes)
         if changes.population or "x" in changes.attributes or "y" in changes.attributes:
             self.world.measure_travel(changes.entities)
             self._proximity.note_moved()
@@ -291,6 +292,20 @@ class Replay:
             self._proximity.note_resized()
         self.world.proximity = self._proximity
         return changes
+
+    def _classify(self, changes: Changes) -> None:
+        """Fills in what follows from which objects and attributes have changed."""
+        kind = (tuple(changes.entities), frozenset(changes.attributes)) if changes.is_of_values_only else None
+        if kind in self._kinds:
+            alike = self._kinds[kind]
+            changes.classes, changes.conclusions = alike.classes, alike.conclusions
+            return
+        for classes in {entity.classes for entity in changes.entities}:
+            changes.classes.update(classes)
+        if kind is None or len(self._kinds) == _REMEMBERED_KINDS:
+            self._kinds.clear()
+        if kind is not None:
+            self._kinds[kind] = changes
 
     def expected(self, signal: str) -> tuple[tuple[str, type | None], ...]:
         """For each parameter, the Python type that makes an argument right, where a type alone can."""

@@ -20,6 +20,7 @@ from situate.oracle.temporal.signals import BARELY, NO, YES
 from situate.semantics.certainty import Certainty
 from situate.semantics.matcher import compile_expression, compile_search
 from situate.semantics.normal_form import Literal, unfold
+from situate.semantics.reach import partners_of, reach_of
 from situate.semantics.unknowns import Absentee, Unshown, absentee, unshown, with_unknowns
 from situate.semantics.world import Entity, World
 
@@ -286,6 +287,32 @@ class MarginCompiler:
                 if result == -nobody:
                     break
             return result
+
+        if len(names) > 1 or searched.conditions or not self._addressed.isdisjoint(names):
+            return exists
+        return self._nearest_first(fragment, scope, body, exists, true)
+
+    def _nearest_first(self, fragment: Fragment, scope: Scope, body: Margin, otherwise: Margin, true: bool) -> Margin:
+        """An `exists` whose one object has to be near an outer one. Those further away come ever less close to it."""
+        (variable,), condition = fragment.variables, e.And(fragment.conditions)
+        partners = [name for name in partners_of(condition, variable.name) if name in scope]
+        reach, partner = min(((reach_of(condition, one, variable.name), one) for one in partners), default=(YES, ""))
+        if not (math.isfinite(reach) and self._is_measured(condition)):
+            return otherwise
+        place, sign = scope.index(partner), 1.0 if true else -1.0
+
+        def exists(snapshot: Snapshot, objects: Binding) -> float:
+            members, proximity = snapshot.world.instances(variable.type), snapshot.world.proximity
+            if proximity is None or snapshot.unrecorded or not proximity.pays(len(members)):
+                return otherwise(snapshot, objects)
+            best = NO  # of the condition itself, also where its negation is asked for
+            for entity, gap in proximity.nearest_first(objects[place], members):
+                if gap > reach and reach - gap <= best:
+                    break
+                best = max(best, sign * body(snapshot, (*objects, entity)))
+                if best == YES:
+                    break
+            return sign * best
 
         return exists
 

@@ -20,6 +20,7 @@ from situate.oracle.replay import Replay
 from situate.oracle.temporal.conditions import Snapshot
 from situate.oracle.temporal.operators import ConditionAtom
 from situate.oracle.temporal.plan import Probe, PropertyPlan
+from situate.oracle.temporal.remote import Remote
 from situate.oracle.temporal.signals import FAR, YES, MarginSignal, constant
 from situate.semantics.unknowns import unshown
 from situate.semantics.world import Entity
@@ -36,6 +37,8 @@ Objects = Mapping[str, Entity]
 
 Reading = tuple[Any, ...]
 """The values of an atom's quantities."""
+
+_NOT_YET = -1, ()
 
 
 @dataclass(slots=True)
@@ -82,7 +85,7 @@ class History:
         # The tracks that have not been read yet.
         self._new: dict[ConditionAtom, list[Binding]] = {atom: [] for atom in plan.probes}
         self._has_new = False
-        self._attributes: set[str] = set()  # that can move a track
+        self._edition = 0  # counts up whenever the tracks that can move may have become others
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
         names = chain.from_iterable(atom.variables for atom in speculative)
@@ -113,8 +116,6 @@ class History:
         if changes.first or changes.recording:
             self.snapshot.unrecorded = self._replay.unrecorded
             self.snapshot.unshown = unshown(self._replay.specification, self._replay.unrecorded)
-            if self.snapshot.unrecorded:
-                self._attributes.update(*(probe.reads.attributes for probe in self._plan.probes.values()))
         if changes.first:
             # `==` tells such an individual from a placeholder even while it is absent.
             for id in self._plan.compared:
@@ -174,14 +175,9 @@ class History:
         self._moving[atom].add(key, None)
         self._new[atom].append(key)
         self._has_new = True
-        self._attributes |= self._reads(self._plan.probes[atom]).attributes
         self.size += track.size()
 
-    def is_unmoved(self, changes: Changes) -> bool:
-        """Whether the instant surely brings no object and moves no track. Most do neither, for most properties."""
-        return self._attributes.isdisjoint(changes.attributes) and self._is_quiet(changes)
-
-    def _is_quiet(self, changes: Changes) -> bool:
+    def is_quiet(self, changes: Changes) -> bool:
         """Whether only the attributes that the instant has changed can matter."""
         if changes.first or changes.recording or changes.links or changes.population:
             return False
@@ -194,9 +190,11 @@ class History:
 
     def record(self, changes: Changes) -> None:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
-        if self._is_quiet(changes):
-            self._record_attributes(changes)
+        if self.is_quiet(changes):
+            self.record_values(self.now, changes)
             return
+        if self._has_new or self.snapshot.absentees:
+            self._edition += 1
         has_messages = self._plan.listens and (bool(self._replay.world.messages) or self._has_misspelt_message())
         self._has_new = False
         # Where something is unrecorded, a condition on an absent object need not be false.
@@ -224,12 +222,40 @@ class History:
         if fleeting:
             self._read_after_messages(fleeting)
 
-    def _record_attributes(self, changes: Changes) -> None:
+    def record_values(self, tick: int, changes: Changes) -> None:
+        """For an instant that is quiet, in place of `begin` and `record`."""
+        self.now = tick
+        edition, touched = changes.conclusions.get(self, _NOT_YET)
+        if edition != self._edition:
+            touched = self._touched(changes)
+            changes.conclusions[self] = self._edition, touched
+        for atom, keys, remote in touched:
+            if remote:
+                keys = self._less_remote(atom, keys, remote)
+            self._read(atom, keys, tick)
+
+    def _touched(self, changes: Changes) -> list[tuple[ConditionAtom, list[Binding], Remote | None]]:
+        """The tracks that the new values can move, and how to spare those of remote pairs if they are many."""
         tables = self._tracks if self.snapshot.unrecorded else self._moving
+        touched = []
         for atom, probe in self._plan.probes.items():
             table, reads = tables[atom], self._reads(probe)
             if table.rows and not reads.attributes.isdisjoint(changes.attributes):
-                self._read(atom, table.with_any(reads.touched(changes)), self.now)
+                if keys := table.with_any(reads.touched(changes)):
+                    touched.append((atom, keys, probe.remote and probe.remote.suited_to(keys, self._replay.world)))
+        return touched
+
+    def _less_remote(self, atom: ConditionAtom, keys: list[Binding], remote: Remote) -> list[Binding]:
+        """Without the keys whose objects are so far apart that their tracks stay at the margin that they have."""
+        far = remote.far_from_anchors(self.snapshot)
+        if far is None:
+            return keys
+        tracks, anchor, other, margin = self._tracks[atom].rows, remote.anchor, remote.other, remote.margin
+        return [
+            key
+            for key in keys
+            if key[other] not in far[key[anchor]] or (track := tracks[key]).most.values[-1] != margin or track.least
+        ]
 
     def _reads(self, probe: Probe) -> Reads:
         return probe.reads if self.snapshot.unrecorded else probe.reads_if_recorded
@@ -269,7 +295,10 @@ class History:
         takes_readings = self._takes_readings and probe.readers
         for key in keys:
             track = tracks[key]
-            least, most = snapshot.bounds(probe.margin, key)
+            snapshot.optimistic, snapshot.doubted = True, False
+            least = most = probe.margin(snapshot, key)
+            if snapshot.doubted:
+                least, most = snapshot.bounds(probe.margin, key)
             if least != most and not track.least:
                 track.least = track.most.copy()
                 self.has_doubts = True
@@ -293,6 +322,7 @@ class History:
 
     def forget(self, before: int, followed: Collection[Objects]) -> None:
         """Drops what lies before the tick, and the tracks that neither these bindings nor the known objects need."""
+        self._edition += 1
         del self.instants[: bisect_left(self.instants, before)]
         forgotten = [entity for entity, tick in self._last_seen.items() if tick < before]
         for entity in forgotten:

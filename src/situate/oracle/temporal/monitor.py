@@ -70,23 +70,24 @@ class PropertyMonitor(Monitor):
             self._start_settlement()
         elif history.size >= self._settle_at and self._plan.can_settle:
             self._settle(self._settlement, tick - 1)
-        if self._is_unmoved(changes):
-            history.now = tick
-            if self._alarm:
-                self._alarm.instant(time, [])
-            return
-        history.begin(tick, changes)
-        entered = self._demands.update(time, changes)
-        history.record(changes)
+        if self._keeps_bindings(changes):
+            history.record_values(tick, changes)
+            entered = []
+        else:
+            history.begin(tick, changes)
+            entered = self._demands.update(time, changes)
+            history.record(changes)
         if self._alarm:
-            self._alarm.instant(time, [*entered, *self._demands.concerned_by_turns()])
+            if history.turned or self._plan.counts_records:
+                entered += self._demands.concerned_by_turns()
+            self._alarm.instant(time, entered)
 
-    def _is_unmoved(self, changes: Changes) -> bool:
-        """Whether the instant leaves both the bindings and their atoms as they are."""
+    def _keeps_bindings(self, changes: Changes) -> bool:
+        """Whether the instant surely leaves the bindings as they are, and brings nothing but new values."""
         plan = self._plan
         if plan.counts_records or not plan.scope_attributes.isdisjoint(changes.attributes):
             return False
-        return self._history.is_unmoved(changes) and not (plan.scope.conditions and self._tally.lacks_data)
+        return self._history.is_quiet(changes) and not (plan.scope.conditions and self._tally.lacks_data)
 
     def elapse(self, time: int) -> int:
         return self._alarm.elapse(time) if self._alarm else NEVER

@@ -27,6 +27,7 @@ from situate.oracle.temporal.operators import (
     walk,
     without_messages,
 )
+from situate.oracle.temporal.remote import Remote, remote_of
 from situate.semantics.matcher import compile_expression
 
 MOST_ENDLESS = 5
@@ -46,6 +47,7 @@ class Probe:
     addresses: dict[str, set[str | None]]
     quantities: tuple[e.Read | e.Measure, ...]  # what a failure's reason shows
     readers: tuple[Callable[..., Any], ...]  # of those
+    remote: Remote | None  # what is known of its margin while two of its objects are far apart
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class PropertyPlan:
             self._note_mentions(specification, atom)
         addressed = {mention.variable for mention in chain.from_iterable(self.mentions.values())}
         conditions = MarginCompiler(specification, addressed, is_witness=is_witness)
-        self.probes = {atom: _probe(conditions, atom) for atom in atoms}
+        self.probes = {atom: _probe(conditions, atom, is_witness=is_witness) for atom in atoms}
         self.compared = _compared_individuals(atoms)
         self.signals = frozenset(name for probe in self.probes.values() for name in probe.addresses)
         self.listens = bool(self.signals)
@@ -148,7 +150,7 @@ def _holds_back(operator: Operator) -> bool:
     return sums_up and any(map(is_endless, walk(operator)))
 
 
-def _probe(conditions: MarginCompiler, atom: ConditionAtom) -> Probe:
+def _probe(conditions: MarginCompiler, atom: ConditionAtom, *, is_witness: bool) -> Probe:
     addresses: dict[str, set[str | None]] = {}
     for occurs, _, declared in _occurrences(atom.condition, True, frozenset()):
         own = set(atom.variables) - declared
@@ -166,6 +168,7 @@ def _probe(conditions: MarginCompiler, atom: ConditionAtom) -> Probe:
         addresses=addresses,
         quantities=quantities,
         readers=tuple(compile_expression(quantity, atom.variables) for quantity in quantities),
+        remote=remote_of(atom, is_witness=is_witness),
     )
 
 
