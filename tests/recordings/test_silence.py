@@ -8,10 +8,12 @@ from random import Random
 import pytest
 
 from situate.base.diagnostic import InputError
+from situate.model.trace import Appeared, Changed, Disappeared
 from situate.recordings import jsonl
 from situate.recordings.reader import open_recording
 from situate.recordings.rhythm import Rhythm
 from situate.recordings.settings import RecordingSettings
+from situate.recordings.silence import SilenceWarnings, SilenceWatch, SourcePolicy
 from tests.projects import specification
 from tests.recordings.samples import TURTLE, judged, read, recording
 from tests.recordings.test_ros import ROBOT, TRACKS, command, odom, tracks, write_bag
@@ -357,3 +359,35 @@ def test_a_tracker_or_a_level_that_dies_at_once_is_silent(tmp_path):
     path = write_bag(tmp_path, [*early, *map(odom, range(13))])
     assert judged(path, ROBOT + TRACKS, APART)[0] == "inconclusive"
     assert judged(path, f"{HALT}where.data = true\non_change = true", NO_STOP)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_batch_is_watched_as_its_records_are_one_by_one(seed):
+    random, now, records = Random(seed), 0, [Appeared(0, id, "Robot") for id in "abc"]
+    policy = random.choice([SourcePolicy(), SourcePolicy(must_repeat=True), SourcePolicy("samples", max_age=0.7)])
+    quiet_until = dict.fromkeys("abc", 0)
+    for tick in range(400):
+        now += 3 if random.random() < 0.005 else random.expovariate(2) if 200 < tick < 280 and seed % 2 else 0.1
+        for id in "abc":
+            if random.random() < 0.01:
+                quiet_until[id] = now + random.uniform(0.3, 3)
+            elif random.random() < 0.003:
+                records += [Disappeared(now, id), Appeared(now, id, "Robot")]
+            elif now > quiet_until[id]:
+                names = ["x", "y"] if random.random() < 0.99 else random.choice([["x"], ["y", "x"], ["speed"]])
+                records.append(Changed(now, id, {name: random.randrange(9) for name in names}))
+
+    def watched(take):
+        warnings, released = [], []
+        watch = SilenceWatch(SilenceWarnings("run", warnings), ["stop"])
+        for first in range(0, len(records), 50):
+            take(watch, range(first, min(first + 50, len(records))))
+            released.append(watch.release())
+        return [*released, watch.release(is_last=True)], warnings
+
+    singly = watched(lambda watch, numbers: [watch.take(records[at], at, policy) for at in numbers])
+    assert (
+        watched(lambda watch, numbers: watch.take_all([records[at] for at in numbers], numbers, lambda _: policy))
+        == singly
+    )
+    assert singly[1]

@@ -43,7 +43,7 @@ class Changes:
     linked: bool = False  # by a `link` record
     unlinked: bool = False
     # What its readers have concluded from the fields above, each under itself. Instants that change the same attributes
-    # of the same objects share it, until anything but a value changes. Most instants of a trace are of a few such kinds.
+    # of the same objects share it, until anything but a value changes. Most instants are of a few such kinds.
     conclusions: dict[object, Any] = field(default_factory=dict)
 
     @property

@@ -302,7 +302,7 @@ class Replay:
             return
         for classes in {entity.classes for entity in changes.entities}:
             changes.classes.update(classes)
-        if kind is None or len(self._kinds) == _REMEMBERED_KINDS:
+        if kind is None or len(self._kinds) >= _REMEMBERED_KINDS:
             self._kinds.clear()
         if kind is not None:
             self._kinds[kind] = changes

@@ -88,7 +88,7 @@ def _estimate(seen: tuple[float, ...], is_sampled: bool, may_stream: bool) -> tu
     longest = intervals[-1]
     usual = [interval for interval in intervals if interval > longest / 8]
     period = usual[(len(usual) - 1) // 2]
-    if count < BLOCK // 2:
+    if count < BLOCK // 2:  # noqa: SIM108
         is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict
     else:
         is_even = len(usual) >= FEWEST and period >= 0.45 * longest

@@ -4,6 +4,7 @@ from situate.model.trace import Unrecorded
 from situate.oracle.judge import judge
 from situate.oracle.temporal import settlement
 from situate.oracle.temporal.history import History
+from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.temporal.summaries import Summaries
 from tests.oracle.home import START, TURTLE, VOCABULARY, home, judged, outcome, records
 from tests.projects import specification
@@ -375,13 +376,13 @@ def test_an_object_that_comes_back_has_its_own_past():
 @pytest.fixture
 def sizes(monkeypatch):
     """Of the history, after each instant."""
-    found, record = [], History.record
+    found, instant = [], PropertyMonitor.instant
 
-    def recorded(history, changes):
-        record(history, changes)
-        found.append(history.size)
+    def recorded(monitor, time, changes):
+        instant(monitor, time, changes)
+        found.append(monitor._history.size)
 
-    monkeypatch.setattr(History, "record", recorded)
+    monkeypatch.setattr(PropertyMonitor, "instant", recorded)
     return found
 
 

@@ -240,9 +240,10 @@ class History:
         touched = []
         for atom, probe in self._plan.probes.items():
             table, reads = tables[atom], self._reads(probe)
-            if table.rows and not reads.attributes.isdisjoint(changes.attributes):
-                if keys := table.with_any(reads.touched(changes)):
-                    touched.append((atom, keys, probe.remote and probe.remote.suited_to(keys, self._replay.world)))
+            if not table.rows or reads.attributes.isdisjoint(changes.attributes):
+                continue
+            if keys := table.with_any(reads.touched(changes)):
+                touched.append((atom, keys, probe.remote and probe.remote.suited_to(keys, self._replay.world)))
         return touched
 
     def _less_remote(self, atom: ConditionAtom, keys: list[Binding], remote: Remote) -> list[Binding]:
