@@ -40,7 +40,8 @@ property Free {ALONE} (r.speed > 0.9 m/s implies not exists {{ b: Being; gap(r, 
 property Never {ALONE} not exists {{ h: Human; distance(r, h) < 0.02 m }}
 property Few {ALONE} count {{ b: Being; gap(r, b) < 1 m }} < 4
 property Inside for {{ room: Room; b: Being; not contains(room, b) }}: always b.speed < 0.97 m/s
-scenario Stops {{ initial {{ b: Being; r: Robot; r nearBy b }}; assert within 1 s {{ interim {{ r.speed < 0.3 m/s }} }} }}
+scenario Stops {{ initial {{ b: Being; r: Robot; r nearBy b }}
+  assert within 1 s {{ interim {{ r.speed < 0.3 m/s }} }} }}
 """
 CLASSES = ["Robot", "Robot", *["Human"] * 7, "Cart", "Cart", "Ghost", "Crane"]
 
