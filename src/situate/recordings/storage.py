@@ -1,6 +1,7 @@
-"""What the readers of a bag's files have in common. Each goes through its file once, from the front, with no index.
+"""What the readers of a bag's files have in common. Each goes through its file once, from the front.
 
-An index is optional in MCAP, and is the first thing that a crash loses.
+An index is optional in MCAP, and is the first thing that a crash loses. So no reader needs one. Where a finished file
+has one, it spares reading the messages that nobody wants, whose topics and times it gives just as well.
 """
 
 import bz2
@@ -23,6 +24,20 @@ class Channel(NamedTuple):
 
 Stored = tuple[Channel, int | None, bytes]
 """A message with its log time in nanoseconds, or a channel's declaration with None. Unwanted data may be left out."""
+
+
+class Listed(NamedTuple):
+    """A message as an index has it."""
+
+    offset: int  # of its record, among the chunk's uncompressed ones
+    channel: int
+    logged: int
+
+
+def is_worth_picking(listed: list[Listed], size: int) -> bool:
+    """Whether to read single messages of an uncompressed chunk of this size. Small ones are faster in one piece."""
+    return size > 4096 * len(listed)
+
 
 Wanted = Callable[[str], bool]
 
