@@ -130,10 +130,11 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_every_page_command_and_public_name_is_listed():
-    readme, commands, python = (
-        (ROOT / page).read_text() for page in ("README.md", "docs/reference/commands.md", "docs/reference/python.md")
+    index, commands, python = (
+        (ROOT / "docs" / page).read_text() for page in ("README.md", "reference/commands.md", "reference/python.md")
     )
-    assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
+    others = [page.removeprefix("docs/") for page in PAGES if not page.endswith("README.md")]
+    assert [page for page in others if f"({page})" not in index] == []
     assert [name for name in SUMMARIES if f"`{name}" not in commands] == []
     assert [name for name in situate.__all__ if f"`{name}`" not in python] == []
 
