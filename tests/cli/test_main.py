@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+from situate.commands.check import check_project
+from situate.project.loader import open_project
 from tests.yard import situate, write_yard
 
 
@@ -39,8 +41,31 @@ def test_a_closed_pipe_is_quiet_and_not_taken_for_a_violation():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_the_command_line_starts_without_any_heavy_library():
-    script = "import sys, situate.cli.evaluate; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    heavy = {"numpy", "ortools", "mujoco", "rdflib", "owlready2", "pyecore", "lark", "networkx", "jinja2", "shapely"}
-    assert heavy.isdisjoint(loaded)
+HEAVY = {"numpy", "ortools", "mujoco", "rdflib", "owlready2", "pyecore", "lark", "networkx", "shapely", "lxml"}
+
+
+def loaded_by(*arguments):
+    """The modules of a command that has gone well."""
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import situate.cli.main as m; m.main()"
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_the_help_loads_no_command():
+    own = {name for name in loaded_by("--help") if name.count(".") == 2 and name.startswith("situate.")}
+    assert own == {"situate.base.garbage", "situate.base.version", "situate.cli.app", "situate.cli.main"}
+
+
+def test_a_second_check_loads_no_parser_solver_or_simulator(tmp_path):
+    check_project(write_yard(tmp_path))
+    assert loaded_by("check", tmp_path) & {*HEAVY, "rich", "situate.simulate.loop"} == set()
+
+
+def test_a_trace_of_a_known_model_is_judged_without_the_code_that_runs_tests(tmp_path):
+    open_project(write_yard(tmp_path))
+    cart = {"t": 0, "kind": "appear", "id": "cart", "type": "Cart", "values": {"x": 0, "y": 0}}
+    (tmp_path / "trace.jsonl").write_text(json.dumps(cart))
+    loaded = loaded_by("evaluate", tmp_path, tmp_path / "trace.jsonl", "--json", "--allow-untested")
+    running = {"multiprocessing", "situate.campaign.executor", "situate.simulate.adapter"}
+    assert loaded & {*HEAVY, *running, "jinja2", "rich", "importlib.metadata"} == set()

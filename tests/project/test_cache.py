@@ -242,6 +242,7 @@ def test_a_model_that_cannot_be_packed_opens_all_the_same(tmp_path):
     assert opened(folder) == opened(folder) == without_cache(folder) and open_project(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", sorted(path.parent.name for path in VACUUM.parent.glob("*/situate.toml")))
 def test_each_example_comes_from_the_cache_as_it_went_in(example, work):
     first = open_project(VACUUM.parent / example)
@@ -273,6 +274,7 @@ def test_the_readers_of_a_model_call_no_code_that_the_key_leaves_out():
     assert {".".join(name.split(".")[:2]) for name in imported} <= set(model_cache.READERS_CODE)
 
 
+@pytest.mark.slow
 def test_the_readers_of_a_model_look_outside_only_through_probes():
     """What one of them learnt in another way would be missing from the cache's entry."""
     looking = {"open", "read_text", "read_bytes", "exists", "is_file", "is_dir", "isfile", "isdir", "stat", "resolve"}

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace as changed
 
 from situate.base.diagnostic import InputError, suggest
 from situate.coverage.outputs import without_outputs
-from situate.generate.plan import written_plan
-from situate.generate.strategies.minimal import as_setting
-from situate.generate.suite import Suite
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.event import Change, late_objects
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Measure, free_objects, is_spatial, walk
@@ -25,6 +23,9 @@ from situate.semantics.world import world_of
 from situate.store.kept import Kept
 from situate.store.validation import problems_of
 
+if TYPE_CHECKING:  # only `kept_test` needs the solver, which `check` is not to load
+    from situate.generate.suite import Suite
+
 _HINT = "edit the file to follow the model, or delete it"
 _READ_WALLS = frozenset(("sees", "clearance", "reachable"))
 
@@ -38,8 +39,11 @@ def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
         raise InputError.at(file, f"the kept test no longer fits the model: {problem}", _HINT)
 
 
-def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
+def kept_test(suite: "Suite", kept: Kept, file: Path) -> AbstractTest:
     """The test as it was, while its scene fits. Else the solver completes it, like one that is written by hand."""
+    from situate.generate.plan import written_plan
+    from situate.generate.strategies.minimal import as_setting
+
     specification = suite.specification
     test = _in_present_site(specification, kept.test)
     check_kept(specification, kept, file)

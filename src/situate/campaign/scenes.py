@@ -76,10 +76,10 @@ class ScenePipeline(SceneGoals):
         return WorkerSetup(config=config, player=ScenePlayer, kept=kept_demands(project))
 
     def check(self) -> list[Diagnostic]:
+        from situate.campaign.kept import check_kept
+
         project = self._project
         for kept, file in project.kept.values():
-            from situate.campaign.kept import check_kept  # which loads the solver
-
             check_kept(self._specification, kept, file)
         for sut in project.settings.sut:
             self.setup(sut)

@@ -59,8 +59,6 @@ def tell_of_report(out: Path) -> None:
 
 def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow_untested: bool) -> NoReturn:
     """Prints the results and their warnings, and exits with their status."""
-    from situate.report.terminal import print_results
-
     first_lines: dict[str, str] = {}  # each warning once, at the first trace that has it
     for trace in results.traces:
         for text in trace.warnings:
@@ -69,5 +67,7 @@ def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow
     if as_json:
         print_json(results)
     else:
+        from situate.report.terminal import print_results  # which loads Rich
+
         print_results(results)
     sys.exit(results.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))

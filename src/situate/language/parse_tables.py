@@ -9,6 +9,7 @@ Lark that they were made from, so stale ones are slow and never wrong. After a c
 import hashlib
 import json
 import zlib
+from importlib import import_module
 from pathlib import Path
 
 import lark
@@ -16,11 +17,10 @@ from lark import Lark
 from lark.grammar import Rule
 from lark.lexer import TerminalDef
 
-from situate import grammars
 from situate.language.line_joiner import LineJoiner
 
 GRAMMARS = ("scenario", "net")
-_FOLDER = Path(grammars.__file__).parent
+_FOLDER = Path(import_module("situate.grammars").__path__[0])
 
 
 def built_parser(grammar: str) -> Lark:

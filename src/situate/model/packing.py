@@ -118,7 +118,7 @@ def _instance(kind: type, field_names: tuple[str, ...], parts: list[object]) -> 
 @cache
 def _data_classes() -> dict[type, tuple[str, tuple[str, ...]]]:
     """Each with its name in a row, and the names of its fields."""
-    found = {}
+    found: dict[type, tuple[str, tuple[str, ...]]] = {}
     for kind in _classes():
         name = f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}"
         if issubclass(kind, msgspec.Struct):
