@@ -1,5 +1,7 @@
 """Finds the boxes of a criterion that a trace ticks."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from situate.coverage.boxes import Boxes
@@ -7,6 +9,8 @@ from situate.coverage.observers import IncrementalSearch
 from situate.oracle.changes import Changes
 from situate.semantics.world import World
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 REMEMBERED_ROWS = 10_000
 
 
@@ -35,6 +39,9 @@ class BoxObserver:
             ticked = self._boxes.grid.ticked(row)
             self._left -= int(np.count_nonzero(self._unticked[ticked]))
             self._unticked[ticked] = False
+
+    def skim(self, samples: "Samples") -> set[int]:
+        return self._search.turns(samples) if self._left else set()
 
     def ticked(self) -> list[str]:
         return self._boxes.named(np.flatnonzero(~self._unticked))

@@ -38,6 +38,7 @@ from situate.semantics.world import World
 if TYPE_CHECKING:  # boxes and traffic need numpy, which is loaded only for a project that has them
     from situate.coverage.box_observer import BoxObserver
     from situate.coverage.boxes import Boxes
+    from situate.oracle.samples.columns import Samples
 
 OnFailure = Callable[[str, Failure], None]
 
@@ -183,6 +184,18 @@ class _GoalCounter:
                 self.stimuli.instant(time, world, changes)
         for observer in self._observers:
             observer.instant(world, changes)
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        if self._tracks or self._doubt or self._missions.has_phases:
+            return samples.instants
+        wanted = self.broken.skim(samples)
+        if wanted and self._breaks:  # what breaks may leave another constraint in doubt
+            wanted.update(*(kept.turns(samples) for kept in self._kept.values()))
+        for observer in self._observers:
+            wanted |= observer.skim(samples)
+        if self._observers and not self.stimuli.is_over:
+            wanted |= self.stimuli.skim(samples)  # it goes last, as it counts the instants
+        return wanted
 
     def _tick_breaks(self, world: World) -> None:
         """Such a goal wants its constraints surely broken, and all others surely kept."""

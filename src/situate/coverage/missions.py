@@ -264,6 +264,10 @@ class MissionObserver:
         self._activations: dict[str, list[int]] = {goal.requirement: [] for goal in self._goals}
         self._end = 0
 
+    @property
+    def has_phases(self) -> bool:
+        return bool(self._phases)
+
     def instant(self, time: int, world: World) -> None:
         robot, self._end = world.entity(self._robot), time
         if not self._phases or robot.travelled < UNDER_WAY:

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from situate.coverage.goal import Follows, Goal, Happens, Triggers
 from situate.model import expression as e
@@ -24,6 +24,8 @@ from situate.oracle.changes import Binding, Changes, reads_of
 from situate.semantics.matcher import compile_pinned, compile_search
 from situate.semantics.world import Entity, World
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 _COSTS = {
     "travelled": 1,
     "distance": 5,
@@ -45,7 +47,7 @@ class IncrementalSearch:
 
     def __init__(self, fragment: Fragment, also: tuple[Expression, ...] = ()) -> None:
         fragment = Fragment(fragment.variables, tuple(sorted(_demands(fragment.conditions), key=_cost)))
-        self._fragment = fragment
+        self._fragment, self._also = fragment, also
         self.reads = reads_of(fragment.conditions + also, tuple(variable.name for variable in fragment.variables))
         self._classes = {variable.type for variable in fragment.variables} | self.reads.classes
         if self.reads.ids:  # an object that is named can be of any class
@@ -63,6 +65,12 @@ class IncrementalSearch:
         if touched is None or 3 * len(touched) > len(world.instances(ROOT)):
             return self.everywhere(world)
         return self._around(world, touched) if touched else ()
+
+    def turns(self, samples: "Samples") -> set[int]:
+        """The instants at which a binding comes or goes, or one of the further conditions turns for it."""
+        variables, conditions = self._fragment.variables, self._fragment.conditions
+        fragments = [self._fragment, *(Fragment(variables, (*conditions, one)) for one in self._also)]
+        return set().union(*map(samples.all_turns, fragments))
 
     def affected(self, changes: Changes) -> bool:
         return (self.reads.links and changes.links) or not self._classes.isdisjoint(changes.classes)
@@ -180,6 +188,13 @@ class FragmentObserver:
             self._tidy()
         return turned
 
+    def skim(self, samples: "Samples") -> set[int]:
+        wanted: set[int] = set()
+        for search in self._active.values():
+            turns = search.turns(samples)
+            wanted.update(turns if self._lasting else sorted(turns)[:1])
+        return wanted
+
     def _tidy(self) -> None:
         """Stops watching what has nothing left to tick."""
         if not self._lasting:
@@ -243,6 +258,17 @@ class EventObserver:
             attributes = changes.attributes & self._values
             if attributes and self._differs(changes.entities, attributes):
                 self._tick("change")
+
+    def skim(self, samples: "Samples") -> set[int]:
+        wanted: set[int] = set()
+        for entity, attributes in samples.changed.items():
+            telling = attributes & self._values if "change" in self._open else set()
+            if "move" in self._open and self._subject not in entity.classes:
+                telling |= attributes & {"x", "y"}
+            for name in telling:
+                if not self._specification.is_output(entity.type, name):
+                    wanted.update(samples.first_change(entity, name))
+        return wanted
 
     def _differs(self, entities: Iterable[Entity], attributes: Collection[str]) -> bool:
         """A value that is recorded again, or for the first time, is no new value. An output is no event."""

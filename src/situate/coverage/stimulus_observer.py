@@ -6,7 +6,8 @@ is judged as fast as without. Times are in microseconds.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from situate.coverage.interactions import InteractionCounter, InteractionSpace, Occurrence
 from situate.coverage.missions import AFTER_ACTION
@@ -16,9 +17,11 @@ from situate.model.expression import Fragment
 from situate.model.trace import FaultBegan, Message, Record, microseconds
 from situate.oracle.changes import Binding, Changes, LiveBindings
 from situate.semantics.certainty import Certainty
-from situate.semantics.matcher import evaluate
+from situate.semantics.matcher import compile_expression
 from situate.semantics.world import World
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 MAX_STIMULI = 5_000
 MAX_INSTANTS = 20_000
 
@@ -39,6 +42,7 @@ class StimulusObserver:
         self._counter = InteractionCounter(space)
         self._certainty = Certainty(space.specification.metamodel.attributes)
         self._live: dict[Fragment, LiveBindings] = {}
+        self._ends: dict[Fragment, Callable[..., bool]] = {}  # that a binding surely matches no more
         self._unwatched: dict[str, list[Fragment]] = {}  # by the class that has yet to have an object
         for fragment in stimuli.states:
             self._unwatched.setdefault(fragment.variables[0].type, []).append(fragment)
@@ -46,6 +50,7 @@ class StimulusObserver:
         self._acted: dict[str, int] = {}  # when each action was last sent
         self._shown: list[int] = []  # the phases that the outputs showed at the instant before
         self._stimuli_left, self._instants_left = MAX_STIMULI, MAX_INSTANTS
+        self._counted_until = -math.inf  # the instants up to this time have been counted in a row
         self.signals: Collection[str] = frozenset(space.specification.signals) if stimuli.all else ()
         self.is_over = not stimuli.all
 
@@ -94,9 +99,26 @@ class StimulusObserver:
         if self._space.specification.outputs:
             self._shown = list(self._output_phases(world))
         self._stimuli_left -= len(occurrences)
-        self._instants_left -= 1
+        if time > self._counted_until:
+            self._instants_left -= 1
         if self._stimuli_left <= 0 or self._instants_left <= 0:
             self.is_over, self.signals = True, ()
+
+    def skim(self, samples: "Samples") -> set[int]:
+        count = len(samples.instants)
+        if self._fault_edges or not samples.attributes.isdisjoint(phase.name for phase in self._space.phases):
+            return set(samples.instants)
+        wanted: set[int] = set()
+        for fragment in self._live:
+            wanted |= samples.all_turns(self._certainty.certain(fragment))
+        if count < self._instants_left:
+            self._instants_left -= count
+            self._counted_until = int(samples.times[-1])
+        else:  # it ends in this row, and has to be there when it does
+            last, self._instants_left = self._instants_left - 1, 1
+            self._counted_until = int(samples.times[last]) - 1
+            wanted = {last, *(instant for instant in wanted if instant < last)}
+        return wanted
 
     def _edges(self, time: int, world: World, changes: Changes) -> Iterator[Occurrence]:
         """What holds at the first instant is in force, but has not happened."""
@@ -125,8 +147,11 @@ class StimulusObserver:
         """A state is not seen to end if only its data has gone missing."""
         if not all(entity.present for entity in binding):
             return True
-        names = {variable.name: entity for variable, entity in zip(fragment.variables, binding, strict=True)}
-        return bool(evaluate(world, self._certainty.surely(e.all_of(fragment.conditions), False), names))
+        if fragment not in self._ends:
+            names = tuple(variable.name for variable in fragment.variables)
+            ended = self._certainty.surely(e.all_of(fragment.conditions), False)
+            self._ends[fragment] = compile_expression(ended, names)
+        return bool(self._ends[fragment](world, *binding))
 
     def _after_actions(self, time: int) -> Iterator[int]:
         for index, phase in enumerate(self._space.phases):

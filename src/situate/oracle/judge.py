@@ -8,6 +8,7 @@ Assumptions learn of each instant and each lapse of time first, so that a break 
 Where it matters whose a message is or when it left, `post` first turns the records into what the monitors match.
 
 Traces that are mostly messages take a shorter way, `_lone_messages`, which has to give the same verdicts.
+So do those that are mostly values: see `samples`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -42,7 +43,9 @@ from situate.oracle.observer import Handler, Monitor, Observer
 from situate.oracle.post import Post, Posted
 from situate.oracle.replay import NEVER, BadRecord, Replay
 from situate.oracle.requirement import RequirementJudge
-from situate.oracle.scenarios.responses import Numbered, Responses
+from situate.oracle.samples.lane import SampleLane
+from situate.oracle.samples.row import Numbered, gather
+from situate.oracle.scenarios.responses import Responses
 from situate.oracle.scenarios.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.viewpoint import marks_of, viewpoints
@@ -133,6 +136,9 @@ class _Pass:
             )
         self._posted: list[Posted] = []  # the open instant's records, once they have to go through the post
         self._is_plain = not (post.is_needed or specification.assumptions or replay.rates.names)
+        self._samples = SampleLane(replay, self._close)
+        if on_failure or replay.rates.names:  # each instant has to be judged when it comes, or gives further values
+            self._samples.opens_at = NEVER
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):
@@ -155,6 +161,9 @@ class _Pass:
         following = next(numbered, None)
         while following:
             index, record = following
+            if index >= self._samples.opens_at and type(record) is Changed and self._is_next_instant(record.t):
+                following = self._row_of_samples(following, numbered)
+                continue
             self._take(record, index)
             if type(record) is Changed:
                 following = self._replay.change_numbers(numbered, record.t)
@@ -163,6 +172,25 @@ class _Pass:
             else:
                 following = next(numbered, None)
         return self._result()
+
+    def _is_next_instant(self, seconds: float) -> bool:
+        return self._seconds is not None and seconds > self._seconds + 2e-6 and not self._complete
+
+    def _row_of_samples(self, first: Numbered, rest: Iterator[Numbered]) -> Numbered | None:
+        """Judges a row of instants that only bring values, at less cost if it is long. Returns the record after it."""
+        row, following = gather(self._replay, first, rest)
+        records = row.numbered(0, len(row.starts))
+        if self._samples.accepts(row):
+            self._advance_to(row.records[0].t)
+            self._route_messages()
+            if not self._changed:
+                # A broken assumption stops a monitor at once, so those that it may stop cannot run ahead.
+                skimming = (one.monitors() for one in self._judges.values() if not one.tally.requirement.assuming)
+                monitors, shows_all = list(chain.from_iterable(skimming)), bool(self._assumptions.tallies)
+                records = self._samples.through(row, monitors, self._observers, shows_all=shows_all)
+        for index, record in records:
+            self._take(record, index)
+        return following
 
     def _lone_messages(self, records: Iterator[Numbered]) -> Numbered | None:
         """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""
@@ -298,14 +326,17 @@ class _Pass:
             replay.due = min(replay.due, self._assumptions.due)
             attentive = self._assumptions.attentive
         self._count_round()
+        done = self._samples.done
         for monitor in self._monitors:
-            if changed or monitor.attentive:
+            if (changed or monitor.attentive) and id(monitor) not in done:
                 monitor.instant(time, changes)
                 attentive |= monitor.attentive
         world, sorted_out = replay.world, replay.world.messages
         if self._posted:  # observers get the messages as they were recorded, which is how the matcher reads them
             world.messages = [record for record in self._posted if not isinstance(record, Delivered)]
         for observer in self._observers:
+            if id(observer) in done:
+                continue
             if changed or any(message.name in observer.signals for message in world.messages):
                 observer.instant(time, world, changes)
             attentive |= bool(observer.signals)

@@ -1,13 +1,15 @@
 """Who watches the oracle's one pass over a trace: its own monitors, and observers. Times are in microseconds."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from situate.model.trace import Message
 from situate.oracle.changes import Changes
 from situate.oracle.replay import NEVER
 from situate.semantics.world import World
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 Handler = Callable[[Message, int], None]
 
 
@@ -27,6 +29,17 @@ class Observer(Protocol):
 
         For a property the path is 0, and the call comes when its antecedent becomes true for a binding or, with no
         antecedent, when a binding comes into its scope. An antecedent is told in batches, so its calls may come late.
+        """
+
+
+@runtime_checkable
+class Skimmer(Protocol):
+    """A monitor, or an observer that need not see each instant of a dense signal."""
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        """Takes in a row of instants, and returns those for which it still wants a call of `instant`.
+
+        With any at all, it may be called for others too. It may raise `Unreadable`, which stands for all of them.
         """
 
 
@@ -55,6 +68,9 @@ class Monitor:
 
     def instant(self, time: int, changes: Changes) -> None:
         raise NotImplementedError
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        return samples.instants
 
     def elapse(self, time: int) -> int:
         """The trace has no more records before this time. Returns the time after which it has more to do."""

@@ -46,11 +46,14 @@ from situate.semantics.world import Entity, World
 NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""
 
+LAST_PRECISE_SECOND = 4e9
+"""Up to here, a float tells microseconds apart."""
+
 MAX_WARNINGS = 200
 MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
 _REMEMBERED_KINDS = 256
-_HUGE = 1e300  # beyond this, arithmetic on values could overflow
+HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
 _POSE = frozenset(("x", "y", "heading", "speed", MOTION_ANGLE))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
@@ -76,9 +79,9 @@ class _Field:
         if value is None or value != value or value in (math.inf, -math.inf):  # only NaN differs from itself
             return None
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
-            if not max(self.minimum, -_HUGE) <= value <= min(self.maximum, _HUGE):
+            if not max(self.minimum, -HUGE) <= value <= min(self.maximum, HUGE):
                 is_too_low = value < 0 or value < self.minimum
-                bound = f"below {max(self.minimum, -_HUGE):g}" if is_too_low else "that large"
+                bound = f"below {max(self.minimum, -HUGE):g}" if is_too_low else "that large"
                 raise BadRecord(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
             if self.type == "real":
                 return self.unit.to_si(float(value)) if self.unit else float(value)
@@ -198,7 +201,7 @@ class Replay:
                 self.reshaped[entity] = None
                 self._proximity.note_resized()
         if record.way is not None:
-            if not 0 <= record.way < _HUGE:
+            if not 0 <= record.way < HUGE:
                 raise BadRecord(f"the way of '{record.id}' is {record.way:g}, which is no length", "")
             entity.travelled += record.way
             entity.was_at = None  # so that the step is not measured as well
@@ -218,7 +221,7 @@ class Replay:
         for name, value in values.items():
             if type(value) is not plain.get(name) or name not in entity.values:
                 return False
-            if type(value) is float and not least[name] <= value < _HUGE:
+            if type(value) is float and not least[name] <= value < HUGE:
                 return False
         return True
 
@@ -239,7 +242,7 @@ class Replay:
             values, own, least = record.values, entity.values, least_by_class[entity.type]
             try:
                 for name, value in values.items():
-                    if type(value) is not float or not least[name] <= value < _HUGE or name not in own:
+                    if type(value) is not float or not least[name] <= value < HUGE or name not in own:
                         return numbered
             except KeyError:
                 return numbered
@@ -249,6 +252,36 @@ class Replay:
             if rates.names:
                 rates.note(entity, values)
         return None
+
+    def least_values(self, entity: Entity) -> dict[str, float]:
+        """For those of its attributes that have a real number, and take any other from this one up to HUGE as it is."""
+        return {name: low for name, low in self._least[entity.type].items() if type(entity.values.get(name)) is float}
+
+    def like_values(self, entity: Entity, values: dict[str, Any]) -> dict[str, Any] | None:
+        """As the World would hold them, if each replaces one of its type and there is nothing new to tell of them."""
+        if not self._are_plain(entity, values):
+            if not all(name in entity.values or ("attribute", name) in self.warnings for name in values):
+                return None
+            try:
+                values = self._checked(entity.id, entity.type, values)
+            except BadRecord:
+                return None
+        own = entity.values
+        return values if all(name in own and type(own[name]) is type(values[name]) for name in values) else None
+
+    def jump(self, entity: Entity, values: dict[str, Any]) -> None:
+        """Gives the object such values, in an instant that no monitor sees. `settle` ends that."""
+        own = entity.values
+        own |= {name: type(own[name])(value) for name, value in values.items()}
+        self.changes.entities[entity] = None
+        self.changes.attributes.update(values)
+
+    def match_again(self, changed: Mapping[Entity, set[str]]) -> None:
+        """Brings the bindings up to date, after jumps in these attributes."""
+        changes = Changes(entities=dict.fromkeys(changed), attributes=set().union(*changed.values()))
+        self._classify(changes)
+        for bindings in self._bindings.values():
+            bindings.update(changes)
 
     def restructure(self, record: Appeared | Disappeared | LinkMade | LinkBroken) -> None:
         world, changes = self.world, self.changes
@@ -384,7 +417,7 @@ class Replay:
             for rate in MOTION_ATTRIBUTES:
                 fields.setdefault(rate, _Field("real"))
             reals = [key for key, wanted in self._plain[name].items() if wanted is float]
-            self._least[name] = {key: 0.0 if key in _SIZES else -_HUGE for key in reals}
+            self._least[name] = {key: 0.0 if key in _SIZES else -HUGE for key in reals}
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -396,7 +429,7 @@ class Replay:
                 is_number = written in self.specification.read_as_numbers or not isinstance(value, bool | str)
                 checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
                 self._plain[type][written] = float  # so that its next numbers take the short way
-                self._least[type][written] = -_HUGE
+                self._least[type][written] = -HUGE
                 continue
             name = written if written in (CARRIER, MOTION_ANGLE) else metamodel.property_named(written)
             if name in fields:

@@ -3,9 +3,10 @@
 What uses a `let` or a message's argument is found by `ConditionReader` instead, when a step reads it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -18,6 +19,9 @@ from situate.oracle.scenarios.steps import condition_of
 from situate.oracle.tally import Tally
 from situate.semantics import paths as p
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
+
 
 def undefined_monitors(replay: Replay, tally: Tally) -> list[Monitor]:
     return [_Undefined(replay, tally, *found) for found in _sought(tally.requirement)]
@@ -27,6 +31,10 @@ class _Undefined(Monitor):
     def __init__(self, replay: Replay, tally: Tally, node: e.Arithmetic, fragment: Fragment) -> None:
         self._replay, self._tally, self._node = replay, tally, node
         self._bindings = replay.bindings(fragment)
+        self._fragment = fragment
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        return samples.all_turns(self._fragment)
 
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)

@@ -1,8 +1,9 @@
 """Finds the obligations of requirement coverage that a trace meets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from situate.model import expression as e
 from situate.model.expression import Fragment
@@ -18,6 +19,9 @@ from situate.oracle.scenarios.responses import scenario_monitor
 from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.viewpoint import Viewpoint, property_from, scenario_from
+
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 
 
 class Witnesses:
@@ -88,6 +92,10 @@ class _FragmentWitness(Monitor):
 
     def __init__(self, replay: Replay, fragment: Fragment, tally: Tally) -> None:
         self._replay, self._bindings, self._tally = replay, replay.bindings(fragment), tally
+        self._fragment = fragment
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        return sorted(samples.all_turns(self._fragment))[:1]
 
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)

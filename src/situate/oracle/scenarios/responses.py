@@ -13,20 +13,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, takewhile
 from typing import Any
 
-from situate.model.trace import Message, Record
+from situate.model.trace import Message
 from situate.oracle.changes import Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.replay import NEVER, Replay
+from situate.oracle.replay import LAST_PRECISE_SECOND, NEVER, Replay
+from situate.oracle.samples.row import Numbered
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.starts import InitialSearch
 from situate.oracle.scenarios.steps import RECEIVER, SENDER, PathEnd, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
 
-_LAST_PRECISE_SECOND = 4e9
-"""Up to here, a float tells microseconds apart."""
-
-Numbered = tuple[int, Record]
 Demand = tuple[Hashable, Key, tuple[int, ...]]
 """An activation: the key of its answer, its binding, and the trigger paths that made it."""
 
@@ -111,7 +108,7 @@ class Responses(Monitor):
             return held, next(records, None)
         self._idle, replay.due = False, min(replay.due, time + self._deadline, max(time, replay.until))
         asked_by, answered_by = self._soles
-        last, horizon = -math.inf, min(replay.due / 1e6, _LAST_PRECISE_SECOND)
+        last, horizon = -math.inf, min(replay.due / 1e6, LAST_PRECISE_SECOND)
         record: Any
         # A request that is not `known` yet, an answer that nothing waits for, and a missing or unhashable argument all
         # raise, and are left to the ordinary way. `__round__` saves the look-up that `round` makes.

@@ -40,6 +40,9 @@ class ScopeBindings:
                 if binding in self._shown.current and binding not in self._certain.current:
                     self._tally.incomplete = True
 
+    def holds(self, binding: Binding) -> bool:
+        return binding in self._certain.current
+
     def may_have_held_before(self, binding: Binding, tick: int) -> bool:
         """For a binding whose fragment has not held for certain before this tick."""
         return self._possible_since.get(binding, tick) < tick

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, zip_longest
 
 from situate.oracle.changes import Binding, BindingTable, Changes
 from situate.oracle.observer import Listeners
@@ -42,6 +42,23 @@ class Demands:
             entered += self._enter_absentees(tick_of(time))
         return entered
 
+    @property
+    def tells_of_entries(self) -> bool:
+        return bool(self._listeners.observers) and not self._plan.excuse
+
+    def take_turns(self, turns: dict[Binding, list[int]]) -> None:
+        """In place of `update` for many instants: at these ticks, each binding comes into the scope or leaves it."""
+        for binding, ticks in sorted(turns.items(), key=lambda item: item[1][0]):
+            account = self._account(binding)
+            if self._scope.holds(binding):
+                self._leave(account, ticks[0])
+                ticks = ticks[1:]
+            if ticks:
+                opens, closes, is_certain = account.window = account.window or self._window(binding, ticks[0])
+                stays = zip_longest(ticks[::2], ticks[1::2], fillvalue=FAR + 1)
+                spans = [Span(max(came, opens), min(left - 1, closes), is_certain) for came, left in stays]
+                self._demand(account, spans)
+
     def _account(self, binding: Binding) -> BindingAccount:
         if binding not in self.accounts:
             self.accounts[binding] = BindingAccount(binding)
@@ -53,7 +70,7 @@ class Demands:
             self._listeners.tell(0, time, time)
         if not account.window:
             account.window = self._window(binding, tick)
-        self._demand(account, account.window._replace(first=max(tick, account.window.first)))
+        self._demand(account, [account.window._replace(first=max(tick, account.window.first))])
         return account
 
     def _window(self, binding: Binding, tick: int) -> Span:
@@ -66,11 +83,12 @@ class Demands:
         is_certain = not self._scope.may_have_held_before(binding, tick)
         return Span(tick + tick_of(soonest), tick + tick_of(latest), is_certain)
 
-    def _demand(self, account: BindingAccount, span: Span) -> None:
-        if span.first > span.last:
+    def _demand(self, account: BindingAccount, spans: list[Span]) -> None:
+        spans = [span for span in spans if span.first <= span.last]
+        if not spans:
             return
-        account.spans.append(span)
-        self._history.size += TRACK_WEIGHT
+        account.spans += spans
+        self._history.size += TRACK_WEIGHT * len(spans)
         if account.binding not in self.open.rows:
             self.open.add(account.binding, account)
             self._history.follow(self.objects(account))
@@ -95,7 +113,7 @@ class Demands:
             if window.first <= tick <= window.last:
                 # A formula that is judged once is meant for the instant at which its objects are there.
                 is_certain = most < 0 and window.is_certain and plan.always is not None
-                self._demand(account, Span(tick, tick, is_certain))
+                self._demand(account, [Span(tick, tick, is_certain)])
                 entered.append(account)
         return entered
 

@@ -13,7 +13,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from situate.oracle.changes import Binding, BindingTable, Changes, Reads
 from situate.oracle.replay import Replay
@@ -25,11 +25,14 @@ from situate.oracle.temporal.signals import FAR, YES, MarginSignal, constant
 from situate.semantics.unknowns import unshown
 from situate.semantics.world import Entity
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 TRACK_WEIGHT = 16
 """A track, or a binding, costs about as much time and memory as so many segments of a signal."""
 
 LONG = 2000
 """From so many segments on, a signal is evaluated as arrays. That has to pay for loading numpy."""
+LONG_IF_LOADED = 150
 _WIDEST_IN_ARRAYS = 1 << 60  # in ticks, of all windows together
 
 Objects = Mapping[str, Entity]
@@ -318,6 +321,39 @@ class History:
                     track.reading_ticks.append(tick)
                     track.readings.append(reading)
                     self.size += 1
+
+    # A row of instants
+
+    def record_samples(self, samples: Samples) -> None:
+        """In place of `begin` and `record` for each. If it raises Unreadable, it has recorded nothing."""
+        from situate.oracle.temporal.sampled import SampledMargins  # it needs numpy
+
+        self.snapshot.absentees = {}
+        margins, courses = SampledMargins(samples, self._plan, self.snapshot), []
+        tables = self._tracks if self.snapshot.unrecorded else self._moving
+        for atom, probe in self._plan.probes.items():
+            reads, keys = self._reads(probe), self._new[atom]
+            if not reads.attributes.isdisjoint(samples.attributes):
+                keys = keys + tables[atom].with_any(None if reads.classes or reads.ids else samples.changed)
+            for key, course in margins.courses(atom, set(keys), takes_readings=self._takes_readings):
+                courses.append((self._tracks[atom].rows[key], course))
+        for track, course in courses:
+            self.size -= track.size()
+            track.most.extend(course.margins)
+            if track.least:
+                track.least.extend(course.margins)
+            track.reading_ticks += course.reading_ticks
+            track.readings += course.readings
+            self.size += track.size()
+        if self._plan.counts_records:
+            self.instants += margins.ticks.tolist()
+            self.size += len(margins.ticks)
+        for new in self._new.values():
+            new.clear()
+        self.now, self._has_new = int(margins.ticks[-1]), False
+        self._edition += 1
+        if self.long_from != FAR:
+            self.long_from = min(self.long_from, LONG_IF_LOADED)
 
     # Forgetting
 

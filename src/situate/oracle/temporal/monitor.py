@@ -8,6 +8,7 @@ number of times by each operator, whatever the windows and the nesting, and memo
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from situate.model.scenario import Property
 from situate.model.wording import describe_time
@@ -25,6 +26,8 @@ from situate.oracle.temporal.settlement import Answers, Settlement
 from situate.oracle.temporal.signals import tick_of, time_of
 from situate.oracle.temporal.triggers import TriggerReporter
 
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 SMALLEST_BATCH = 256
 """In segments of signals. Settling has a fixed cost, which so many share."""
 
@@ -59,6 +62,7 @@ class PropertyMonitor(Monitor):
         self._settlement: Settlement | None = None  # this and the alarm come with the first instant, after the header
         self._alarm: Alarm | None = None
         self._settle_at = batch_size(0)
+        self._haste = 64 if witness else 1  # most witnesses are seen soon, so their first batches are smaller
         self._has_given_up = False
         self.attentive = plan.listens or plan.counts_records
 
@@ -81,6 +85,24 @@ class PropertyMonitor(Monitor):
             if history.turned or self._plan.counts_records:
                 entered += self._demands.concerned_by_turns()
             self._alarm.instant(time, entered)
+
+    def skim(self, samples: Samples) -> Collection[int]:
+        if self._has_given_up:
+            return ()
+        plan, history = self._plan, self._history
+        if self._settlement is None or self._alarm or (plan.scope.conditions and self._tally.lacks_data):
+            return samples.instants
+        turns = samples.turns(plan.scope)
+        if turns and self._demands.tells_of_entries:  # observers hear of those in step with the instants
+            return samples.instants
+        ticks = 2 * samples.times
+        if history.size >= self._settle_at and plan.can_settle:
+            self._settle(self._settlement, int(ticks[0]) - 1)
+        for binding in turns:
+            history.follow(dict(zip(plan.names, binding, strict=True)))
+        history.record_samples(samples)
+        self._demands.take_turns({binding: ticks[instants].tolist() for binding, instants in turns.items()})
+        return ()
 
     def _keeps_bindings(self, changes: Changes) -> bool:
         """Whether the instant surely leaves the bindings as they are, and brings nothing but new values."""
@@ -133,12 +155,15 @@ class PropertyMonitor(Monitor):
 
     def _settle(self, settlement: Settlement, last: int) -> None:
         failed = settlement.settle(last)
-        self._settle_at = self._history.size + batch_size(settlement.weight())
-        if self._plan.is_witness:
-            for account, breach in failed:  # its monitor is let go once it has been seen
-                self._record_failure(account, breach)
-            if not failed and settlement.is_mostly_past():
-                self._give_up()
+        self._settle_at = self._history.size + batch_size(settlement.weight() // self._haste)
+        self._haste = max(1, self._haste // 4)
+        if self._plan.is_witness or not self._alarm:
+            # A witness is let go once it has been seen, and so are all those of a requirement that has failed.
+            for account, breach in failed:
+                if not account.has_failed:
+                    self._record_failure(account, breach)
+        if self._plan.is_witness and not failed and settlement.is_mostly_past():
+            self._give_up()
 
     def _give_up(self) -> None:
         """A witness may have to remember every pair that ever was, where its property need not. It stays unseen."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -94,6 +95,7 @@ class PropertyPlan:
             self._note_mentions(specification, atom)
         addressed = {mention.variable for mention in chain.from_iterable(self.mentions.values())}
         conditions = MarginCompiler(specification, addressed, is_witness=is_witness)
+        self.margin_of = cache(conditions.compile)  # of a part of an atom
         self.probes = {atom: _probe(conditions, atom, is_witness=is_witness) for atom in atoms}
         self.compared = _compared_individuals(atoms)
         self.signals = frozenset(name for probe in self.probes.values() for name in probe.addresses)

@@ -71,7 +71,8 @@ class Settlement:
 
     def weight(self) -> int:
         """What the next settling will have to go through again, in segments of signals."""
-        return self._history.size + self._optimistic.size() + TRACK_WEIGHT * len(self._demands.open.rows)
+        spans = sum(max(1, len(account.spans)) for account in self._demands.open.rows.values())
+        return self._history.size + self._optimistic.size() + TRACK_WEIGHT * spans
 
     def is_mostly_past(self) -> bool:
         """Whether the summaries of objects that have left far outweigh all else."""

@@ -95,6 +95,12 @@ class MarginSignal(NamedTuple):
             self.starts.append(tick)
             self.values.append(value)
 
+    def extend(self, later: MarginSignal) -> None:
+        """Goes on as `later` does, which starts after all that it has."""
+        repeated = int(later.values[0] == self.values[-1])
+        self.starts.extend(later.starts[repeated:])
+        self.values.extend(later.values[repeated:])
+
     def forget_before(self, tick: int) -> None:
         index = bisect_right(self.starts, tick) - 1
         del self.starts[1 : index + 1]
