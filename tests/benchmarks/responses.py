@@ -3,20 +3,17 @@
 python -m tests.benchmarks.responses PEER_PYTHON [EVENTS]
 
 The peer's interpreter needs `reelay` and `msgspec`. Each side reads the same events from its own JSON Lines file with
-msgspec, one event for each unit of time, and has to find the one request that is answered late. Times are CPU times,
-the best of several turns, without the interpreter's start and the loading of the model.
+msgspec, one event for each unit of time, and has to find the one request that is answered late. Times are CPU times of
+the whole process, the best of several turns. From the second turn on, situate finds the model in its cache.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from random import Random
 
-from situate.campaign.judging import judge_traces
-from situate.project.loader import open_project
+from tests.benchmarks.processes import evaluated, timed
 from tests.projects import write_project
 
 SIGNALS = "message request(client: Client)\naction answer(client: Client)\n"
@@ -33,15 +30,15 @@ PATTERNS = {
     True: "forall[c]. not ((not {answer: *c}) since[100:] {request: *c})",
 }
 PEER = """
-import sys, time, msgspec, reelay
-started, decode, failed = time.process_time(), msgspec.json.Decoder().decode_lines, False
+import sys, msgspec, reelay
+decode, failed = msgspec.json.Decoder().decode_lines, False
 update = reelay.discrete_timed_monitor(pattern=sys.argv[2], condense=True).update
 with open(sys.argv[1], "rb") as file:
     while text := file.read(1 << 16) + file.readline():
         for event in decode(text):
             if (verdict := update(event)) and not verdict["value"]:
                 failed = True
-print(time.process_time() - started, failed)
+print(failed)
 """
 
 
@@ -78,25 +75,23 @@ def write_traces(folder, count, objects):
 
 
 def ours(folder, form):
-    project = open_project(write_project(folder / form, ":Client a owl:Class .", SIGNALS + FORMS[form]))
-    assert project.specification
-    started = time.process_time()
-    (result,) = judge_traces(project, [folder / "ours.jsonl"])
-    assert result.requirements["R"].verdict == "violated"
-    return time.process_time() - started
+    finished, requirements = evaluated(folder / form, folder / "ours.jsonl")
+    assert requirements["R"]["verdict"] == "violated"
+    return finished.seconds
 
 
 def peer(folder, python, objects):
-    command = [python, "-c", PEER, folder / "peer.jsonl", PATTERNS[objects > 1]]
-    seconds, failed = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert failed == "True"
-    return float(seconds)
+    finished = timed(python, "-c", PEER, folder / "peer.jsonl", PATTERNS[objects > 1])
+    assert finished.output == "True\n"
+    return finished.seconds
 
 
 def main(python, count="1000000"):
     for objects, repeats in (1, 9), (1000, 3):
         with tempfile.TemporaryDirectory() as name:
             write_traces(folder := Path(name), int(count), objects)
+            for form, text in FORMS.items():
+                write_project(folder / form, ":Client a owl:Class .", SIGNALS + text)
             rounds = [[peer(folder, python, objects), *(ours(folder, form) for form in FORMS)] for _ in range(repeats)]
         theirs, *own = map(min, zip(*rounds, strict=True))
         shown = (
