@@ -15,7 +15,6 @@ from situate.semantics.links import Links
 
 if TYPE_CHECKING:
     from situate.semantics.floor import Floor
-    from situate.semantics.proximity import Proximity
 
 _new = tuple.__new__  # twice as fast as the constructor of a named tuple
 
@@ -93,7 +92,6 @@ class WorldView:
             from situate.semantics.floor import floor_of  # numpy and shapely load only for a map
 
             self.floor = floor_of(specification.site.map)
-        self.proximity: Proximity | None = None  # set only while nothing changes without its knowledge
         self._by_class: dict[str, dict[Entity, None]] = defaultdict(dict)
 
     def entity(self, id: str) -> Entity:

@@ -18,7 +18,7 @@ from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.trace import Message
-from situate.semantics import geometry, proximity, signals
+from situate.semantics import geometry, signals
 from situate.semantics.entities import Entity, WorldView
 from situate.semantics.reach import needs_to_stick_out, partners_of, reach_of
 
@@ -223,10 +223,12 @@ class _SourceWriter:
                 anchors = f"world.instances({self.constant(unbound[partner])})"
             else:
                 anchors = f"({self.object(partner, scope)},)"
-            type = self.constant(variable.type)
+            members = f"world.instances({self.constant(variable.type)})"
             if math.isfinite(reach):
-                return f"{self.constant(proximity.near)}(world, {type}, {anchors}, {self.constant(reach)})"
-            return f"{self.constant(proximity.sticking_out)}(world, {type}, {anchors})"
+                chosen = f"world.proximity.near({members}, {anchors}, {self.constant(reach)})"
+            else:
+                chosen = f"world.proximity.sticking_out({members}, {anchors})"
+            return f"({chosen} if world.proximity else {members})"
         return None
 
 

@@ -11,9 +11,9 @@ condition itself then decides, and never one too few.
 
 import math
 from collections.abc import Collection, Iterator
-from itertools import repeat
+from itertools import count, repeat
 from operator import itemgetter, sub
-from typing import Any, NamedTuple
+from typing import Any
 
 from situate.model.metamodel import ROOT
 from situate.model.shape import Point
@@ -28,41 +28,9 @@ _place_of = itemgetter("x", "y")
 _NOWHERE = {"x": 0.0, "y": 0.0}
 
 
-def near(world: WorldView, type: str, anchors: Collection[Entity], reach: float) -> Collection[Entity]:
-    """The objects of the class, in their order, less some whose gap to each of the anchors is wider than `reach`."""
-    members, proximity = world.instances(type), world.proximity
-    if proximity is None or not proximity.pays(len(members), len(anchors)):
-        return members
-    numbers: set[int] = set()
-    for anchor in anchors:
-        order, gaps, own = proximity.ranking(anchor)
-        for number in order:
-            if gaps[number] - own > reach:
-                break
-            numbers.add(number)
-    return proximity.among(members, numbers) if numbers else ()
-
-
-def sticking_out(world: WorldView, type: str, anchors: Collection[Entity]) -> Collection[Entity]:
-    """The objects of the class, in their order, less some that each of the anchors contains."""
-    members, proximity = world.instances(type), world.proximity
-    if proximity is None or not proximity.pays(len(members), len(anchors)):
-        return members
-    numbers: set[int] = set()
-    for anchor in anchors:
-        area = anchor.footprint()
-        if not isinstance(area, Rectangle):
-            return members
-        numbers.update(proximity.not_within(area))
-    return proximity.among(members, numbers)
-
-
-class Ranking(NamedTuple):
-    """Of all present objects, by their numbers in the order in which they appeared."""
-
-    order: list[int]  # the nearest to the anchor first
-    gaps: list[float]  # by number: from the anchor's centre to the object's disc
-    own: float  # to be taken off each of those: the anchor's radius, and what rounding may amount to
+_Ranking = tuple[list[int], list[float], float]
+"""The numbers of all present objects, the nearest to the anchor first. By number, the gap from the anchor's centre to
+the object's disc. And what is to be taken off each of those: the anchor's radius, and what rounding may amount to."""
 
 
 class Proximity:
@@ -70,46 +38,67 @@ class Proximity:
 
     def __init__(self, world: WorldView) -> None:
         self._present = world.instances(ROOT)
-        # These four are by an object's number. The first three stay while objects only move.
+        # These four are by an object's number, in the order in which they appeared.
         self._entities: list[Entity] = []
         self._radii: list[float] = []
         self._values: list[dict[str, Any]] = []
         self._places: list[Point] = []
         self._numbers: dict[Entity, int] = {}
-        self._rankings: dict[Entity, Ranking] = {}
+        self._rankings: dict[Entity, _Ranking] = {}
         self._is_resized = self._has_moved = True
 
     def note_moved(self) -> None:
         self._has_moved = True
+        self._rankings.clear()
 
     def note_resized(self) -> None:
         """An object has come or gone, has another size, or has gained or lost a value."""
-        self._is_resized = self._has_moved = True
+        self._is_resized = True
+        self.note_moved()
 
     def pays(self, members: int, anchors: int = 1) -> bool:
         """Whether ranking is cheaper than trying so many objects of a class with each of so many anchors."""
-        return members >= FEWEST * max(anchors, 1) and members * _SPARSEST >= len(self._present)
+        return members >= FEWEST * anchors and members * _SPARSEST >= len(self._present)
 
-    def ranking(self, anchor: Entity) -> Ranking:
-        if self._has_moved:
-            self._catch_up()
-        ranking = self._rankings.get(anchor)
-        if ranking is None:
-            if len(self._rankings) == _KEPT_RANKINGS:
-                self._rankings.clear()
-            ranking = self._rankings[anchor] = self._ranked(anchor)
-        return ranking
+    def near(self, members: Collection[Entity], anchors: Collection[Entity], reach: float) -> Collection[Entity]:
+        """Of the objects of a class, in their order, all but some that are further than `reach` from each anchor."""
+        if not self.pays(len(members), len(anchors)):
+            return members
+        numbers = []
+        for anchor in anchors:
+            order, gaps, own = self._rankings.get(anchor) or self._rank(anchor)
+            for number in order:
+                if gaps[number] - own > reach:
+                    break
+                if self._entities[number] in members:
+                    numbers.append(number)
+        if len(numbers) > 1:
+            return [self._entities[number] for number in sorted(set(numbers))]
+        return (self._entities[numbers[0]],) if numbers else ()
+
+    def sticking_out(self, members: Collection[Entity], anchors: Collection[Entity]) -> Collection[Entity]:
+        """Of the objects of a class, in their order, all but some that each anchor contains."""
+        if not self.pays(len(members), len(anchors)):
+            return members
+        self._catch_up()
+        numbers: set[int] = set()
+        for anchor in anchors:
+            area = anchor.footprint()
+            if not isinstance(area, Rectangle):
+                return members
+            numbers.update(self._not_within(area))
+        return [self._entities[number] for number in sorted(numbers) if self._entities[number] in members]
 
     def nearest_first(self, anchor: Entity, members: Collection[Entity]) -> Iterator[tuple[Entity, float]]:
         """Each of the members, with less than its gap to the anchor."""
-        order, gaps, own = self.ranking(anchor)
+        order, gaps, own = self._rankings.get(anchor) or self._rank(anchor)
         for number in order:
             if self._entities[number] in members:
                 yield self._entities[number], gaps[number] - own
 
     def beyond(self, anchor: Entity, reach: float) -> set[Entity]:
         """Objects whose gap to the anchor is surely wider than `reach`."""
-        order, gaps, own = self.ranking(anchor)
+        order, gaps, own = self._rankings.get(anchor) or self._rank(anchor)
         found = set(self._present)
         for number in order:
             if gaps[number] - own > reach:
@@ -117,24 +106,18 @@ class Proximity:
             found.remove(self._entities[number])
         return found
 
-    def not_within(self, area: Rectangle) -> list[int]:
+    def _not_within(self, area: Rectangle) -> list[int]:
         """The numbers of the objects whose discs do not lie well inside the rectangle."""
-        if self._has_moved:
-            self._catch_up()
         x0, y0, cos, sin, length, width = area
         doubt = _rounding(abs(x0) + abs(y0) + length + width)
         length, width = length - doubt, width - doubt
         found = []
-        for number, ((x, y), radius) in enumerate(zip(self._places, self._radii, strict=True)):
-            x, y = x - x0, y - y0
+        for number, (x, y), radius in zip(count(), self._places, self._radii):
+            x -= x0
+            y -= y0
             if abs(x * cos + y * sin) + radius > length or abs(y * cos - x * sin) + radius > width:
                 found.append(number)
         return found
-
-    def among(self, members: Collection[Entity], numbers: Collection[int]) -> list[Entity]:
-        """The members that have these numbers, in their order."""
-        entities = self._entities
-        return [entities[number] for number in sorted(numbers) if entities[number] in members]
 
     def _catch_up(self) -> None:
         if self._is_resized:
@@ -143,16 +126,20 @@ class Proximity:
             self._radii = list(map(_radius, self._entities))
             sized = zip(self._entities, self._radii, strict=True)
             self._values = [entity.values if radius < math.inf else _NOWHERE for entity, radius in sized]
-        self._places = list(map(_place_of, self._values))
-        self._rankings.clear()
+        if self._has_moved:
+            self._places = list(map(_place_of, self._values))
         self._is_resized = self._has_moved = False
 
-    def _ranked(self, anchor: Entity) -> Ranking:
+    def _rank(self, anchor: Entity) -> _Ranking:
+        self._catch_up()
         number = self._numbers.get(anchor)
         (x, y), radius = ((0.0, 0.0), math.inf) if number is None else (self._places[number], self._radii[number])
         gaps = list(map(sub, map(math.dist, repeat((x, y)), self._places), self._radii))
         order = sorted(range(len(gaps)), key=gaps.__getitem__)
-        return Ranking(order, gaps, radius + _rounding(abs(x) + abs(y)))
+        if len(self._rankings) == _KEPT_RANKINGS:
+            self._rankings.clear()
+        ranking = self._rankings[anchor] = order, gaps, radius + _rounding(abs(x) + abs(y))
+        return ranking
 
 
 def _radius(entity: Entity) -> float:

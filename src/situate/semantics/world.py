@@ -10,6 +10,7 @@ from situate.model.shape import Shape
 from situate.model.specification import Specification
 from situate.semantics.entities import Entity, WorldView
 from situate.semantics.matcher import compile_expression
+from situate.semantics.proximity import Proximity
 
 __all__ = ["Entity", "World", "world_of"]
 
@@ -18,6 +19,10 @@ _SIZES = ("length", "width")
 
 class World(WorldView):
     """Trusts its caller: classes and references are the metamodel's, and values have their attribute's type."""
+
+    def __init__(self, specification: Specification) -> None:
+        super().__init__(specification)
+        self.proximity: Proximity | None = None  # set only while nothing changes without its knowledge
 
     def appear(self, id: str, type: str, values: Mapping[str, Any]) -> Entity:
         """Sizes that the class's shape fixes need not be among the values."""
