@@ -1,55 +1,31 @@
-import os
 import shutil
 import socket
-import subprocess
-import sys
+from contextlib import closing
 
 import pytest
 
 from situate.base.diagnostic import InputError
+from situate.commands.report import write_report
 from situate.commands.simulate import simulate_tests
 from tests.benches import PYTHON, controller, project_with, scene_of, thing, write_scenes
 from tests.campaign.test_further import run_for
+from tests.clusters import Cluster, call, cheap_suite, check_results, stored_traces
 from tests.yard import write_yard
 
 
 @pytest.fixture
-def cluster(tmp_path, soon):
-    """A real scheduler and two workers on loopback."""
-    (home := tmp_path / "cluster").mkdir()
-
-    def dask(module, *words):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{module}", *words, "--host", "127.0.0.1"]
-        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        return subprocess.Popen(command, cwd=home, env={**os.environ, "TMPDIR": str(home)}, stderr=subprocess.DEVNULL)
-
-    processes = [dask("scheduler", "--port", "0", "--scheduler-file", "address.json")]
-
-    def add_worker():
-        processes.append(dask("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny"))
-        return processes[-1]
-
-    workers = add_worker(), add_worker()
-    try:
-        from distributed import Client
-
-        with Client(scheduler_file=str(home / "address.json"), set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
-        yield address, processes[0], *workers, add_worker
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+def cluster(tmp_path):
+    with Cluster(tmp_path / "cluster", workers=2) as cluster:
+        yield cluster
 
 
 @pytest.mark.slow
 @pytest.mark.long
 def test_a_cluster_makes_and_runs_fresh_tests_and_goes_on_to_shrink_after_a_stop(tmp_path, cluster, monkeypatch):
     project = write_yard(tmp_path / "yard")
-    passed = run_for(monkeypatch, project, 5, scheduler=cluster[0])
+    passed = run_for(monkeypatch, project, 5, scheduler=cluster.address)
     assert passed.status() == 0 and passed.further.tests >= 5
-    failed = run_for(monkeypatch, project, 5, scheduler=cluster[0], sut="silent", fail_fast=True)
+    failed = run_for(monkeypatch, project, 5, scheduler=cluster.address, sut="silent", fail_fast=True)
     assert failed.status() == 1 and (project / "out/search/shrink/shrunk.json").exists()
 
 
@@ -57,7 +33,7 @@ def test_a_cluster_makes_and_runs_fresh_tests_and_goes_on_to_shrink_after_a_stop
 def test_a_cluster_needs_none_of_our_files_and_outlives_one_worker_but_neither_all_nor_its_scheduler(
     tmp_path, cluster, all_gone, monkeypatch
 ):
-    address, scheduler, worker, last, add_worker = cluster
+    address, scheduler, (worker, last) = cluster.address, cluster.scheduler, cluster.workers
     body = """
     if t == 0: print(os.getppid()); time.sleep(0.05)
     return {'command': {'speed': tuning.SPEED, 'turn': float(open('turn.txt').read()) * random.random()}}
@@ -86,10 +62,27 @@ def test_a_cluster_needs_none_of_our_files_and_outlives_one_worker_but_neither_a
     with pytest.raises(InputError, match="has had no workers"):
         simulate_tests(project, out=there, scheduler=address, progress=lambda _, done, __: done and last.kill())
 
-    add_worker()
+    cluster.add_worker()
     monkeypatch.setattr("situate.campaign.cluster.PATIENCE", 60)
     with pytest.raises(InputError, match="was lost"):
         simulate_tests(project, out=there, scheduler=address, progress=lambda _, done, __: done and scheduler.kill())
+
+
+@pytest.mark.slow
+def test_a_second_call_finishes_the_work_of_a_killed_client_and_each_run_counts_once(tmp_path, cluster):
+    project, out, failing = cheap_suite(tmp_path, 80)
+    with closing(call(project, out, cluster)) as samples:
+        for sample in samples:
+            if sample.done == 10:
+                cluster.workers[0].kill()
+            elif sample.done == 20:
+                break
+    before = stored_traces(out)
+    first, *_, last = call(project, out, cluster)
+    assert first.done == len(before) >= 20 and last.done == 80
+    assert before.items() <= stored_traces(out).items()
+    write_report(project, out=out)
+    check_results(out, 80, failing)
 
 
 def test_a_scheduler_that_is_not_there_is_bad_input(tmp_path, monkeypatch):

@@ -58,7 +58,7 @@ def reused(folder, resume=False, software=None):
         (future := Future()).set_result(None if is_run else task(SimpleNamespace(judge=judge)))
         return future
 
-    workers = Workers(perform_here, 1, {software or environment("mujoco")})
+    workers = Workers(perform_here, lambda: 1, {software or environment("mujoco")})
     workspace.executor = Executor(workspace.setup, workers, judge, resume=resume)
     with workspace.lock():
         finished = SuiteRunner(workspace).run_tests(workspace.folder.suite.ids())

@@ -8,12 +8,14 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -28,6 +30,10 @@ PATIENCE = 10
 """Seconds to wait for the scheduler, and for its first worker."""
 ABSENCE = 120
 """Seconds to wait for a new worker once all have died."""
+RECOUNT = 5
+"""Seconds between two counts of the workers' threads."""
+LINGER = 3
+"""Seconds for which a Dask worker keeps its warm processes after Dask has taken their shipment away."""
 _GO_ON = "the finished runs are kept; go on with --resume"
 
 _Packed = dict[Path, tuple[bytes, int]]
@@ -47,13 +53,14 @@ def cluster_workers(setup: WorkerSetup, address: str) -> Iterator[Workers]:
         raise InputError.at("", f"the scheduler at {address} cannot be reached: {error}") from error
     with _silenced(), client:
         cluster = _Cluster(client, address, setup)
-        ahead = 1 if setup.is_exclusive else TASKS_AHEAD * max(1, sum(client.nthreads().values()))
+        ahead = (lambda: 1) if setup.is_exclusive else cluster.tasks_ahead
         yield Workers(cluster.submit, ahead, cluster.environments, cluster.check)
 
 
 class _Cluster:
     def __init__(self, client: Any, address: str, setup: WorkerSetup) -> None:
         self._client, self._address = client, address
+        self._threads, self._next_count = 0, 0.0
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
@@ -64,24 +71,34 @@ class _Cluster:
             message = f"has a worker that cannot run situate: {error}"
             raise self._error(message, "install the same version there") from error
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
-        self._shipment = client.submit(_as_it_is, _Shipment(setup, _pack(setup)), pure=False)
+        self._shipment = client.submit(_as_it_is, _Shipment(uuid4().hex, setup, _pack(setup)), pure=False)
+
+    def tasks_ahead(self) -> int:
+        """Workers that join during the campaign get work too."""
+        if time.monotonic() >= self._next_count:
+            try:
+                self._threads = sum(self._client.nthreads().values())
+            except Exception as error:
+                raise self._error("was lost", _GO_ON) from error
+            self._next_count = time.monotonic() + RECOUNT
+        return TASKS_AHEAD * max(1, self._threads)
 
     def submit(self, task: Task[Any]) -> Future[Any]:
         """Dask's own executor never settles a future whose result is lost with the scheduler, so we make ours."""
         local: Future[Any] = Future()
 
-        def settle(remote: Any) -> None:
+        async def settle(remote: Any) -> None:
             try:
-                local.set_result(remote.result())
+                local.set_result(await remote)
             except BaseException as error:
                 local.set_exception(self._error(f"was lost, or gave up a run: {error!r}", _GO_ON))
 
         try:
             remote = self._client.submit(_perform, self._shipment, task, pure=False)
+            # Not `add_done_callback`: all clients share its one thread, and a result that never comes would block it.
+            self._client.loop.add_callback(settle, remote)
         except Exception as error:
             raise self._error("was lost", _GO_ON) from error
-        # Not `add_done_callback`: all clients share its one thread, and a result that never comes would block it.
-        threading.Thread(target=settle, args=(remote,), daemon=True).start()
         return local
 
     def check(self) -> None:
@@ -99,13 +116,14 @@ class _Cluster:
 @contextmanager
 def _silenced() -> Iterator[None]:
     """Dask logs tracebacks for what we report in a line."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _pack(setup: WorkerSetup) -> _Packed:
@@ -117,38 +135,52 @@ def _pack(setup: WorkerSetup) -> _Packed:
 
 
 class _Shipment:
-    """The setup and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
+    """The setup and its files. A Dask worker unpacks it on first use."""
 
-    def __init__(self, setup: WorkerSetup, files: _Packed) -> None:
-        self._setup, self._files = setup, files
-        self._lock = threading.Lock()
-        self._pool: ProcessPool | None = None
+    def __init__(self, id: str, setup: WorkerSetup, files: _Packed) -> None:
+        self._id, self._setup, self._files = id, setup, files
+        self._unpacked: _Unpacked | None = None
 
-    def __reduce__(self) -> tuple[type["_Shipment"], tuple[WorkerSetup, _Packed]]:
-        return _Shipment, (self._setup, self._files)
+    def __reduce__(self) -> tuple[type["_Shipment"], tuple[str, WorkerSetup, _Packed]]:
+        return _Shipment, (self._id, self._setup, self._files)
 
     def pool(self) -> ProcessPool:
-        with self._lock:
-            if self._pool is None:
-                config = replace(self._setup.config, folder=self._unpack())
-                self._pool = ProcessPool(replace(self._setup, config=config))
-                weakref.finalize(self, self._pool.close)
-            return self._pool
+        with _unpacking:
+            if self._unpacked is None:
+                self._unpacked = _unpacked.get(self._id) or _Unpacked(self._setup, self._files)
+                _unpacked[self._id] = self._unpacked
+                weakref.finalize(self, _linger, self._unpacked).atexit = False
+            return self._unpacked.pool
 
-    def _unpack(self) -> Path:
-        """Returns the project's folder here. Files outside it keep their places relative to it."""
+
+class _Unpacked:
+    """A shipment's files and processes on one Dask worker. They are cleared away once nothing refers to this."""
+
+    def __init__(self, setup: WorkerSetup, files: _Packed) -> None:
         home = Path(tempfile.mkdtemp(prefix="situate-"))
         weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
-        project = self._setup.config.folder
-        root = os.path.commonpath([project, *self._files])
-        for file, (content, mode) in self._files.items():
+        # Files outside the project's folder keep their places relative to it.
+        root = os.path.commonpath([setup.config.folder, *files])
+        for file, (content, mode) in files.items():
             copy = home / file.relative_to(root)
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
             copy.chmod(mode)
-        folder = home / project.relative_to(root)
+        folder = home / setup.config.folder.relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        self.pool = ProcessPool(replace(setup, config=replace(setup.config, folder=folder)))
+        weakref.finalize(self, self.pool.close)
+
+
+_unpacked = weakref.WeakValueDictionary[str, _Unpacked]()
+_unpacking = threading.Lock()
+
+
+def _linger(unpacked: _Unpacked) -> None:
+    """Dask drops an idle worker's copy of the shipment, though the next task may bring it back at once."""
+    holder = threading.Timer(LINGER, lambda: unpacked)
+    holder.daemon = True
+    holder.start()
 
 
 def _as_it_is(shipment: _Shipment) -> _Shipment:

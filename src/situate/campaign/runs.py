@@ -6,7 +6,7 @@ if it failed. A campaign that is cut off at any point thus leaves runs missing o
 """
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
@@ -87,7 +87,19 @@ class SuiteRunner:
             bags.require_libraries(workspace.project.settings_file)
 
     def run_tests(self, tests: Sequence[str], repeats: int | None = None) -> list[FinishedRun]:
-        """Runs stored tests, by their ids. Bad input shows before anything in the folder is changed."""
+        """Like `each_run`, but it keeps the verdicts. They are sorted by test and number."""
+        finished = []
+        with closing(self.each_run(tests, repeats)) as runs:
+            for one in runs:
+                finished.append(one)
+                self.results[one.id] = one.result
+        return sorted(finished, key=lambda one: (one.id.test, one.id.number))
+
+    def each_run(self, tests: Sequence[str], repeats: int | None = None) -> Generator[FinishedRun, None, None]:
+        """Runs stored tests, by their ids. Bad input shows before anything in the folder is changed.
+
+        It yields each run once that is stored, and holds on to no verdict.
+        """
         if repeats is not None and not 1 <= repeats <= MOST_REPEATS:
             raise InputError.at("", f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
         workspace, planned = self._workspace, {}
@@ -98,23 +110,22 @@ class SuiteRunner:
         seed = workspace.seed if workspace.pipeline.seeds_runs else None
         reusable = self._reusable(planned)
         self._begin(planned, reusable, seed)
-        finished = {one.id: one for one in self._reuse(reusable)}
+        yield from self._reuse([id for id in planned if id in reusable])
         self.stop_if_failed()
-        workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
-        missing = {id: planned[id] for id in self._in_order(planned) if id not in finished}
+        workspace.progress(workspace.pipeline.stage, len(reusable), len(planned))
+        missing = {id: planned[id] for id in self._in_order(planned) if id not in reusable}
         with closing(self._make(missing, may_stop=workspace.pipeline.stops_early)) as made:
-            for one in made:
-                finished[one.id] = one
+            for done, one in enumerate(made, len(reusable) + 1):
+                yield one
                 self.stop_if_failed()
-                workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
-        return [finished[id] for id in planned if id in finished]
+                workspace.progress(workspace.pipeline.stage, done, len(planned))
 
     def run_anew(self, planned: Planned) -> list[FinishedRun]:
         """Makes all these runs, of tests that the caller has stored. They are a search's evidence.
 
         Whoever simulates them later wants to see them happen again, so they are neither reused nor fit for reuse.
         """
-        self._begin(planned, {}, None)
+        self._begin(planned, (), None)
         finished = {one.id: one for one in self._make(planned, may_stop=False, may_be_reused=False)}
         return [finished[id] for id in planned]
 
@@ -122,7 +133,8 @@ class SuiteRunner:
         """Files the one run of a test that the caller has played and then stored, after some `run_tests`."""
         assert self._plan is not None
         self._write_plan(replace(self._plan, runs=self._plan.runs | {test: 1}))
-        self._store(RunId(self._config.sut_name, test, "1"), judged, may_be_reused=True)
+        finished = self._store(RunId(self._config.sut_name, test, "1"), judged, may_be_reused=True)
+        self.results[finished.id] = finished.result
 
     def stop_if_failed(self) -> None:
         if self._fail_fast and self._has_failed:
@@ -138,10 +150,10 @@ class SuiteRunner:
         ranks = {test: rank for rank, test in enumerate(goals.order if goals else ())}
         return sorted(planned, key=lambda id: ranks.get(id.test, len(ranks)))
 
-    def _reusable(self, planned: Planned) -> dict[RunId, Receipt]:
+    def _reusable(self, planned: Planned) -> set[RunId]:
         if self._plan is None and self._has_watched_changed():
-            return {}
-        executor, runs, found = self._workspace.executor, self._folder.runs, {}
+            return set()
+        executor, runs, found = self._workspace.executor, self._folder.runs, set()
         for id, load in planned.items():
             receipt = runs.receipt(id)
             if receipt is None or not receipt.reusable or not executor.can_reuse(receipt.environment, receipt.read):
@@ -149,14 +161,14 @@ class SuiteRunner:
             trial, trace = load(), runs.trace(id) if runs.exists(id) else b""
             is_same = receipt.inputs == executor.fingerprint.inputs(trial) and receipt.trace == digest(trace)
             if is_same and trial.is_long_enough(self._config, trace):
-                found[id] = receipt
+                found.add(id)
         return found
 
     def _has_watched_changed(self) -> bool:
         stored = self._folder.runs.plans().get(self._config.sut_name, SystemPlan())
         return any(watch.changed_files(self._workspace.project, stored.watched))
 
-    def _begin(self, planned: Planned, reusable: Mapping[RunId, Receipt], seed: int | None) -> None:
+    def _begin(self, planned: Planned, reusable: Container[RunId], seed: int | None) -> None:
         """Brings the folder into the state that the module's invariant asks for."""
         fingerprint = self._workspace.executor.fingerprint  # raises for bad `files`, so it comes before any change
         folder, sut = self._folder, self._config.sut_name
@@ -198,24 +210,34 @@ class SuiteRunner:
         self._plan = replace(plan, runs=dict(sorted(plan.runs.items())))
         self._folder.runs.write_plan(self._config.sut_name, self._plan)
 
-    def _reuse(self, receipts: Mapping[RunId, Receipt]) -> Iterator[FinishedRun]:
+    def _reuse(self, ids: Sequence[RunId]) -> Iterator[FinishedRun]:
         """Where the model has changed, the workers judge the old traces anew."""
-        runs, judge = self._folder.runs, self._verdicts.judge
-        results = {id: self._verdicts.remembered(receipt, receipt.trace) for id, receipt in receipts.items()}
-        # They now stand for the files as they are. Else an edit of a requirement, then an upgrade, would outdate them.
-        written = self._workspace.executor.fingerprint.written
-        renewed = {id: replace(receipt, written=written) for id, receipt in receipts.items()}
-        unjudged = [id for id, result in results.items() if result is None]
+        runs, unjudged = self._folder.runs, []
+        for id in ids:
+            receipt = self._receipt_of(id)
+            result = self._verdicts.remembered(receipt, receipt.trace)
+            if result is None:
+                unjudged.append(id)
+            else:
+                yield self._reused(id, receipt, result)
         for id, judged in self._workspace.executor.measure(((id, None, runs.trace(id)) for id in unjudged), verdicts):
-            results[id] = judged
-            runs.remember(id, renewed[id], judge, judged)
-        for id, result in results.items():
-            assert result is not None
-            if renewed[id] != receipts[id] and receipts[id].judge == judge:  # it was judged since the edit
-                runs.remember(id, renewed[id], judge, result)
-            if not runs.has_bag(id):  # it may fail only since a requirement has changed
-                self._save_bag(id, result, None)
-            yield self._finished(id, receipts[id], result, error=None, reused=True)
+            yield self._reused(id, self._receipt_of(id), judged)
+
+    def _receipt_of(self, id: RunId) -> Receipt:
+        receipt = self._folder.runs.receipt(id)
+        if receipt is None:
+            raise InputError.at(self._folder.path / id.folder, "the run was deleted during the campaign")
+        return receipt
+
+    def _reused(self, id: RunId, receipt: Receipt, result: TraceResult) -> FinishedRun:
+        runs, judge = self._folder.runs, self._verdicts.judge
+        # It now stands for the files as they are. Else an edit of a requirement, then an upgrade, would outdate it.
+        renewed = replace(receipt, written=self._workspace.executor.fingerprint.written)
+        if renewed != receipt or result is not receipt.result:
+            runs.remember(id, renewed, judge, result)
+        if not runs.has_bag(id):  # it may fail only since a requirement has changed
+            self._save_bag(id, result, None)
+        return self._finished(id, receipt, result, error=None, reused=True)
 
     def _make(
         self, planned: Planned, *, may_stop: bool, may_be_reused: bool = True
@@ -269,7 +291,7 @@ class SuiteRunner:
     ) -> FinishedRun:
         names = self._folder.suite.names_of(id.test)
         run = Run(test=id.test, names=names, path=id.trace, error=error, reused=reused, notes=receipt.notes)
-        listed = self.results[id] = as_listed(id, result, receipt)
+        listed = as_listed(id, result, receipt)
         self._has_failed |= has_failed(listed)
         if self._failures:
             self._failures.add(replace(listed, names=names))

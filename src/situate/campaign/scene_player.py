@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from situate.base.garbage import without_garbage_collection
 from situate.campaign.fork_server import ForkServer
 from situate.campaign.run_fork import Ending
 from situate.campaign.trial import Recorded, WorkerSetup
@@ -113,6 +114,7 @@ def recorded_run(
     )
 
 
+@without_garbage_collection()
 def _warm_up(config: RunConfig) -> str:
     """Does once what every run would, and returns the simulator's name and version."""
     import numpy.random  # noqa: F401

@@ -6,11 +6,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import Pipe
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from situate.base.diagnostic import InputError
@@ -33,7 +34,14 @@ TASKS_AHEAD = 3
 """For each worker: enough that none waits for the campaign, and few enough to keep memory flat."""
 
 # Unlike multiprocessing's, this start does not import the caller's main module, which therefore needs no guard.
-_START = "import sys; sys.path[:] = sys.argv[2:]; from situate.campaign.worker import serve; serve(int(sys.argv[1]))"
+_START = """
+import sys
+sys.path[:] = sys.argv[2:]
+from situate.base.garbage import without_garbage_collection
+with without_garbage_collection():
+    from situate.campaign.worker import serve
+serve(int(sys.argv[1]))
+"""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -42,7 +50,7 @@ class Workers:
     """Local processes or a cluster's."""
 
     submit: Callable[[Task[Any]], Future[Any]]  # it yields what `ProcessPool.perform` returns
-    ahead: int  # the most tasks that are handed out at a time
+    ahead: Callable[[], int]  # the most tasks that are handed out at a time. A cluster may grow or shrink
     environments: Collection[str]  # digests of the software that they have
     check: Callable[[], None] = lambda: None  # while no task finishes: raises if none ever will
 
@@ -55,21 +63,31 @@ class Workers:
         """
         waiting, limit = iter(tasks), time_limit or TimeLimit()
         running: dict[Future[Any], K] = {}
+        # A queue, as waiting on all the futures would make each task's cost grow with the number of workers.
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
         while True:
-            for key, task in islice(waiting, self.ahead - len(running)):
-                running[self.submit(task)] = key
+            for key, task in islice(waiting, max(self.ahead() - len(running), 0)):
+                future = self.submit(task)
+                running[future] = key
+                if not in_order:
+                    future.add_done_callback(finished.put)
             if not running:
                 return
-            awaited = list(running)[:1] if in_order else list(running)
+            if in_order:
+                next(iter(running)).add_done_callback(finished.put)
+            future = self._next_of(finished, limit)
+            result = future.result()
+            if isinstance(result, Exception):
+                raise result
+            yield running.pop(future), result
+
+    def _next_of(self, finished: SimpleQueue[Future[Any]], limit: TimeLimit) -> Future[Any]:
+        limit.check()
+        while True:
+            with suppress(Empty):
+                return finished.get(timeout=max(min(PULSE, limit.left), 0))
             limit.check()
-            while not wait(awaited, min(PULSE, limit.left), FIRST_COMPLETED).done:
-                limit.check()
-                self.check()
-            for finished in [future for future in awaited if future.done()]:
-                result = finished.result()
-                if isinstance(result, Exception):
-                    raise result
-                yield running.pop(finished), result
+            self.check()
 
 
 @contextmanager
@@ -79,7 +97,7 @@ def local_workers(setup: WorkerSetup, jobs: int | None) -> Iterator[Workers]:
     count = 1 if setup.is_exclusive else jobs or cores or 1
     with ThreadPoolExecutor(count) as threads, closing(ProcessPool(setup)) as pool:
         software = environment(setup.config.simulation.simulator)
-        yield Workers(lambda task: threads.submit(pool.perform, task), TASKS_AHEAD * count, {software})
+        yield Workers(lambda task: threads.submit(pool.perform, task), lambda: TASKS_AHEAD * count, {software})
 
 
 class ProcessPool:

@@ -37,6 +37,7 @@ def simulate_tests(
     with replacing_results(folder), workspace:
         withdraw(folder, sut=name)
         folder.announce_campaign(name)
-        finished = SuiteRunner(workspace).run_tests(folder.suite.select(tests) or folder.suite.ids(), repeats)
+        made = SuiteRunner(workspace).each_run(folder.suite.select(tests) or folder.suite.ids(), repeats)
+        runs = {(one.id.test, one.id.number): one.run for one in made}
         folder.withdraw_results("the runs have not been reported on; use 'situate report'", sut=name)
-    return Campaign(sut=name, runs=tuple(one.run for one in finished))
+    return Campaign(sut=name, runs=tuple(runs[key] for key in sorted(runs)))

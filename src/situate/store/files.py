@@ -7,7 +7,6 @@ Only one command writes to a folder at a time. The lock is the operating system'
 """
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,7 +29,7 @@ class Files:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._ledger: dict[str, set[str]] | None = None
+        self._ledger: dict[str, tuple[str, ...]] | None = None
         self._originals: dict[str, Path] = {}  # by its mark, a large file that was written with `may_link`
         self.is_locked = False
 
@@ -133,12 +132,12 @@ class Files:
         return _replace(target, content)
 
     def _enter(self, name: str, mark: str, is_new: bool) -> None:
-        if is_new or mark not in self._marks()[name]:
+        if is_new or mark not in self._marks().get(name, ()):
             with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
                 ledger.write(f"\n{mark} {name}")  # the line end goes first, as a full disk may have cut the last line
-            self._marks()[name].add(mark)
+            _add_mark(self._marks(), name, mark)
 
-    def _marks(self) -> dict[str, set[str]]:
+    def _marks(self) -> dict[str, tuple[str, ...]]:
         """For each name in the ledger, the marks of the contents that we have given it."""
         if self._ledger is None:
             ledger = self.path / LEDGER
@@ -146,11 +145,11 @@ class Files:
                 text = ledger.read_text(encoding="utf-8", errors="replace") if ledger.is_file() else ""
             except OSError as error:
                 raise InputError.at(ledger, f"cannot read the file: {error.strerror}") from error
-            self._ledger = defaultdict(set)
+            self._ledger = {}
             for line in text.split("\n"):
                 mark, _, name = line.partition(" ")
                 if name:
-                    self._ledger[name].add(mark)
+                    _add_mark(self._ledger, name, mark)
         return self._ledger
 
     def _remove_if_unused(self) -> None:
@@ -189,6 +188,13 @@ def replacing_own(path: Path, is_ours: Callable[[Path], bool]) -> Iterator[Path]
             yield partial
     except OSError as error:
         raise InputError.at(error.filename or path, f"cannot write {path.name}: {error.strerror}") from error
+
+
+def _add_mark(ledger: dict[str, tuple[str, ...]], name: str, mark: str) -> None:
+    """Nearly every name has one mark, and a set for each would double the memory of a large campaign's ledger."""
+    marks = ledger.get(name, ())
+    if mark not in marks:
+        ledger[name] = (*marks, mark)
 
 
 def _replace(target: Path, content: bytes | Path) -> None:
