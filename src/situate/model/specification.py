@@ -18,6 +18,7 @@ from situate.model.expression import (
     Constant,
     Expression,
     Fragment,
+    Measure,
     Node,
     Read,
     Value,
@@ -129,6 +130,11 @@ class Specification:
     def attributes_read(self) -> frozenset[str]:
         """By any condition or value that the project states."""
         return frozenset(attributes_read_in(self.stated))
+
+    @cached_property
+    def measures_read(self) -> frozenset[str]:
+        """The geometric functions that the project uses."""
+        return frozenset(node.name for node in nodes_in(self.stated) if isinstance(node, Measure))
 
     @cached_property
     def read_as_numbers(self) -> frozenset[str]:

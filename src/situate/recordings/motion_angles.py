@@ -18,8 +18,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from situate.base.units import Unit, unit_named
-from situate.model.expression import MOTION_ANGLE, Measure
-from situate.model.specification import Specification, nodes_in
+from situate.model.expression import MOTION_ANGLE
+from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Changed, Disappeared, Header, Record
 
 _STRETCH = 0.05
@@ -34,8 +34,7 @@ _LARGEST = 1e100
 
 
 def reads_motion_angles(specification: Specification) -> bool:
-    measures = {node.name for node in nodes_in(specification.stated) if isinstance(node, Measure)}
-    return not measures.isdisjoint(("closingSpeed", "timeToCollision"))
+    return not specification.measures_read.isdisjoint(("closingSpeed", "timeToCollision"))
 
 
 class MotionAngles:
