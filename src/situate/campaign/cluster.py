@@ -43,12 +43,15 @@ _Packed = dict[Path, tuple[bytes, int]]
 @contextmanager
 def cluster_workers(setup: WorkerSetup, address: str) -> Iterator[Workers]:
     try:
+        import dask.config
         import distributed
     except ImportError as error:
         raise InputError.at("", "--scheduler needs Dask", install_hint("cluster")) from error
-    dask: Any = distributed
+    connect: Any = distributed.Client
     try:
-        client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
+        # By default the client keeps its last 1,000 messages, each with a whole scene and perhaps a map.
+        with dask.config.set({"distributed.admin.low-level-log-length": 0}):
+            client = connect(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError.at("", f"the scheduler at {address} cannot be reached: {error}") from error
     with _silenced(), client:
