@@ -3,6 +3,7 @@
 python -m tests.benchmarks.campaign [overhead] [scaling] [memory]
 """
 
+import io
 import resource
 import runpy
 import statistics
@@ -15,6 +16,8 @@ from random import Random
 
 from msgspec.structs import replace
 
+from situate.campaign.executor import verdicts
+from situate.campaign.judging import TraceJudge
 from situate.campaign.scenes import ScenePipeline
 from situate.campaign.systems import config_of
 from situate.commands.concretise import concretise_tests
@@ -22,6 +25,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.simulate import simulate_tests
 from situate.model.scene import Scene
 from situate.project.loader import open_project
+from situate.simulate import runner
 from situate.simulate.adapter import SceneSetup
 from situate.simulate.adapters.mujoco import MujocoSimulation
 from situate.simulate.job import until_of
@@ -39,25 +43,33 @@ def cpu():
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
-def campaign(project, out, jobs):
+def clock_time(project, out, jobs):
     OutputFolder(out).files.clear("runs")
-    started = cpu(), time.perf_counter()
+    started = time.perf_counter()
     runs = simulate_tests(project, out=out, jobs=jobs).runs
     assert not any(run.reused or run.error for run in runs)
-    return runs, cpu() - started[0], time.perf_counter() - started[1]
+    return time.perf_counter() - started
+
+
+def job_of(project, out, run):
+    return ScenePipeline(project).trials(OutputFolder(out), config_of(project), run.test, 1, 0)[0]().job
+
+
+def steps_of(out, run):
+    return round(rows((out / run.trace).read_bytes().splitlines()[-1], "end")[0]["t"] / 0.1)
 
 
 def bare(project, out, runs):
     """CPU seconds for as many steps of the simulator, its sensors and the controller alone; and for loading."""
-    config, spent, loading = config_of(project), 0.0, 0.0
+    spent, loading = 0.0, 0.0
     controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
     for run in runs:
-        job = ScenePipeline(project).trials(OutputFolder(out), config, run.test, 1, 0)[0]().job
+        job = job_of(project, out, run)
         setup = SceneSetup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
         started = time.process_time()
         simulation, step = MujocoSimulation(setup), controller().step
         loading += time.process_time() - started
-        steps = round(rows((out / run.path).read_bytes(), "end")[0]["t"] / 0.1)
+        steps = steps_of(out, run)
         started = time.process_time()
         for index in range(steps):
             simulation.step(step({"t": index / 10, "sensors": simulation.sense(), "messages": []})["command"])
@@ -73,18 +85,53 @@ def suite(out):
     return project
 
 
+def command(out, *options):
+    """CPU seconds of `situate simulate`, with all of its processes."""
+    OutputFolder(out).files.clear("runs")
+    started = cpu()
+    words = [sys.executable, "-m", "situate", "simulate", VACUUM, "--out", out, "--jobs", "1", *options]
+    subprocess.run(words, check=True, capture_output=True)
+    return cpu() - started
+
+
+def stages(project, out, runs):
+    """CPU seconds for simulating and for judging the runs in this process, without a fork or a file."""
+    config, judge, simulating, judging = config_of(project), TraceJudge.of(project), 0.0, 0.0
+    for run in runs:
+        job, trace = job_of(project, out, run), (out / run.trace).read_bytes()
+        started, sink = time.process_time(), io.BytesIO()
+        runner.run(config, job, sink)
+        between = time.process_time()
+        verdicts(judge, None, trace)
+        simulating += between - started
+        judging += time.process_time() - between
+        assert sink.getvalue() == trace.partition(b"\n")[2]
+    return simulating, judging
+
+
 def overhead(folder):
-    """The example's suite as it is, whose tests are short, and then with each test at least as long as the default."""
+    """The example's default suite. The parts are measured apart from the whole, and the last is what they leave."""
     project = suite(out := folder / "vacuum")
-    for least in 0, SimulationSettings().duration:
-        out, ratios = lengthened(project, out, least), []
-        for _ in range(ROUNDS):
-            runs, whole, _ = campaign(project, out, 1)
-            steps, loading = bare(project, out, runs)
-            ratios.append((whole / steps, whole / (steps + loading)))
-            print(f"{len(runs)} tests: campaign {whole:.2f}, bare steps {steps:.2f}, loading {loading:.2f} CPU seconds")
-        ratio, with_loading = map(statistics.median, zip(*ratios, strict=True))
-        print(f"overhead, tests of at least {least:g} s: {ratio:.2f} times the steps, {with_loading:.2f} with loading")
+    whole = command(out)
+    runs = OutputFolder(out).runs.ids()
+    steps, loading = map(statistics.median, zip(*(bare(project, out, runs) for _ in range(ROUNDS)), strict=True))
+    simulating, judging = stages(project, out, runs)
+    count = sum(steps_of(out, run) for run in runs)
+    shortest = min(runs, key=lambda run: steps_of(out, run))
+    start = command(out, "--test", shortest.test)
+    parts = {
+        "the bare steps of simulator and controller": steps,
+        "situate's part of the steps": simulating - steps - loading,
+        "judging": judging,
+        "start-up: the command with one short test": start,
+        "for each run: loading the world": loading,
+        "for each run: its process and its files": whole - simulating - judging - start,
+        "the whole command": whole,
+    }
+    print(f"{len(runs)} runs, {count} steps")
+    print(f"{'':45} CPU seconds  times the bare steps")
+    for name, seconds in parts.items():
+        print(f"{name:45} {seconds:11.2f}  {seconds / steps:20.2f}")
 
 
 def lengthened(project, out, least):
@@ -98,7 +145,7 @@ def scaling(folder):
     for least in 0, SimulationSettings().duration:
         out, ratios = lengthened(project, out, least), []
         for _ in range(ROUNDS):
-            one, two = (campaign(project, out, jobs)[2] for jobs in (1, 2))
+            one, two = (clock_time(project, out, jobs) for jobs in (1, 2))
             ratios.append(one / two)
             print(f"one worker {one:.2f} s, two workers {two:.2f} s by the clock")
         print(f"scaling, tests of at least {least:g} s: two workers are {statistics.median(ratios):.2f} times as fast")
