@@ -100,7 +100,7 @@ def _variation(test: AbstractTest, number: int) -> AbstractTest:
     """Nobody has written this one, so its events are attempts, and it expects nothing."""
     id = "t" + digest(f"{test.id} {number}".encode())[:10]
     why = f"A fresh test: {test.label}, placed anew."
-    return replace(test, id=id, names=(), why=why, goals=(), expect=(), variation=number + 1)
+    return replace(test, id=id, names=(), why=why, goals=(), pairs="", expect=(), variation=number + 1)
 
 
 def _make_scene(sent: bytes, number: int, seed: int, had: str | None, worker: Worker) -> bytes:

@@ -55,7 +55,7 @@ def kept_test(suite: "Suite", kept: Kept, file: Path) -> AbstractTest:
             test = changed(test, violates=broken)
             adopted = suite.adopt(test)
             rehearsed = adopted if isinstance(adopted, AbstractTest) else AbstractTest()
-            return changed(test, goals=rehearsed.goals, interactions=rehearsed.interactions)
+            return changed(test, goals=rehearsed.goals, interactions=rehearsed.interactions, pairs=rehearsed.pairs)
     result = suite.probe(written_plan(specification, as_setting(specification, test)))
     if not isinstance(result, AbstractTest):
         raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _HINT)

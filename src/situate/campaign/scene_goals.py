@@ -56,7 +56,7 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
         else:
             suite = suite or _empty_suite(project, goals.seed if goals else 0)
             again = _rehearsed(suite, test) or AbstractTest()
-            yield replace(test, goals=again.goals, interactions=again.interactions)
+            yield replace(test, goals=again.goals, interactions=again.interactions, pairs=again.pairs)
 
 
 def proved_again(project: Project, goals: GoalsFile) -> dict[str, GoalOutcome]:

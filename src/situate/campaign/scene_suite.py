@@ -8,6 +8,7 @@ from situate.campaign.kept import kept_test
 from situate.campaign.pipeline import Request
 from situate.coverage.goal import PROOFS, GoalsFile
 from situate.generate.generator import chosen_tests, outcomes, run_strategies
+from situate.generate.limits import require_within_limits
 from situate.generate.order import in_order_of_promise
 from situate.generate.settings import STRATEGIES
 from situate.generate.strategies.minimal import smallest, undisturbed
@@ -21,6 +22,7 @@ def abstract_tests(
 ) -> tuple[list[AbstractTest], GoalsFile]:
     """The tests, which differ from the `known` ones, and the account of the goals."""
     specification, settings = project.specification, project.settings.generate
+    require_within_limits(specification, settings.combine, project.settings_file)
     is_default = not request.strategies and request.fragment is None and request.criterion is None
     if is_default:
         strategies = {"written", *(STRATEGIES if settings.strategies is None else settings.strategies)}
@@ -52,7 +54,7 @@ def abstract_tests(
     criteria = list(specification.criteria) if request.criterion is None else [request.criterion]
     run_strategies(suite, strategies, criteria, project.tests, progress)
     tests = chosen_tests(suite)
-    is_cut = request.budget is not None and len(tests) < len(suite.tests)
+    is_cut = request.budget is not None and (suite.was_cut or len(tests) < len(suite.tests))
     if is_default and not request.goals:
         tests = _with_kept(project, suite, tests)
     if "random" not in request.strategies:  # a baseline stays as it was drawn

@@ -39,7 +39,7 @@ from situate.targets.target import SCENE
 
 _LATER_DEFAULTS = re.compile(
     r", ((highest|drivers|assignments|expect|breaks)=\(\)"
-    r"|(sent|read_once|again)=False|robot=None|variation=0|interactions=''|channel='signal'|share=1\.0)"
+    r"|(sent|read_once|again)=False|robot=None|variation=0|(interactions|pairs)=''|channel='signal'|share=1\.0)"
 )
 """Fields that version 0.2 lacked. At their defaults they stay out of a digest, so that its results still count."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 from situate.coverage.assumptions import assumption_goals
 from situate.coverage.bounds import Bound, Zone, bounds_in
@@ -10,6 +10,7 @@ from situate.coverage.faults import fault_goals
 from situate.coverage.goal import Breaks, EventKind, Follows, Goal, Happens, Matches, Triggers
 from situate.coverage.missions import mission_goals
 from situate.coverage.outputs import reads_output
+from situate.coverage.pairs import LISTED_REQUIREMENTS, PAIR_KINDS, pairs_of
 from situate.coverage.triggers import (
     Trigger,
     can_be_timed,
@@ -19,7 +20,6 @@ from situate.coverage.triggers import (
     reads_motion,
     subject_variable,
     triggers_of,
-    window_of,
 )
 from situate.model import expression as e
 from situate.model.expression import Fragment, Variable
@@ -32,8 +32,7 @@ from situate.semantics.paths import Guard, declared, waits
 
 PAIRED_CONSTRAINTS = 12
 """Pairs grow with the square, so only this many constraints are broken in pairs: first those of the scenario files."""
-LONGEST_IN_MISSION = 10_000_000
-"""Microseconds. A mission is over before a longer window is, so no requirement is asked to come after such a one."""
+PAIRED_CONTEXTS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +45,11 @@ class Boundary(Goal):
 
 
 def list_goals(specification: Specification) -> tuple[Goal, ...]:
-    """All goals but the boxes of criteria."""
+    """All goals but the boxes of criteria, and the pairs of requirements where those are only counted."""
     goals = (
         *_triggers(specification),
         *_pairs(specification),
+        *_context_pairs(specification),
         *mission_goals(specification),
         *_vocabulary(specification),
         *_events(specification),
@@ -66,16 +66,11 @@ def list_goals(specification: Specification) -> tuple[Goal, ...]:
 
 def overlaps(specification: Specification, size: int) -> Iterator[Goal]:
     """For `size` requirements at once: each in turn is triggered while all the others wait for their answer."""
-    requirements = specification.requirements
-    windows = {}
-    for name, requirement in requirements.items():
-        if window := window_of(requirement):
-            windows[name] = window
-    for last in windows:
-        if any(can_be_timed(specification, trigger) for trigger in triggers_of(requirements[last])):
-            for earlier in combinations([name for name in windows if name != last], size - 1):
-                tick = Follows(last, tuple((name, windows[name]) for name in earlier))
-                yield Goal(f"{last} during {' and '.join(earlier)}", "scenario", "overlaps", tick)
+    space = pairs_of(specification)
+    for last in space.timed:
+        for earlier in combinations([name for name in space.windows if name != last], size - 1):
+            tick = Follows(last, tuple((name, space.windows[name]) for name in earlier))
+            yield Goal(f"{last} during {' and '.join(earlier)}", "scenario", "overlaps", tick)
 
 
 def soft_constraints(specification: Specification) -> list[Constraint]:
@@ -99,16 +94,24 @@ def _triggers(specification: Specification) -> Iterator[Goal]:
 
 
 def _pairs(specification: Specification) -> Iterator[Goal]:
-    for goal in overlaps(specification, 2):
-        tick = goal.tick
-        assert isinstance(tick, Follows)
-        yield goal
-        if specification.missions and tick.earlier[0][1] > LONGEST_IN_MISSION:
-            continue
-        after = Follows(tick.requirement, tick.earlier, during=False)
-        yield Goal(f"{tick.requirement} after {tick.earlier[0][0]}", "scenario", "sequences", after)
+    space = pairs_of(specification)
+    if space.is_counted:
+        return
+    for later, earlier, kind in product(space.timed, space.windows, PAIR_KINDS):
+        if earlier != later and space.can_be_earlier(kind, earlier):
+            yield space.goal(kind, earlier, later)
+
+
+def _context_pairs(specification: Specification) -> Iterator[Goal]:
+    """Pairs grow with the square. So among many requirements, only the first different contexts make them."""
     contexts = [(name, initial_of(one)) for name, one in specification.requirements.items()]
-    for (first, one), (second, other) in combinations([item for item in contexts if item[1].variables], 2):
+    contexts = [(name, context) for name, context in contexts if context.variables]
+    if len(contexts) > LISTED_REQUIREMENTS:
+        different: dict[Fragment, str] = {}
+        for name, context in contexts:
+            different.setdefault(context, name)
+        contexts = [(name, context) for context, name in different.items()][:PAIRED_CONTEXTS]
+    for (first, one), (second, other) in combinations(contexts, 2):
         both = Matches(Fragment((), (e.Exists(one), e.Exists(other))))
         yield Goal(f"the contexts of {first} and {second} together", "context", "fragment combinations", both)
 

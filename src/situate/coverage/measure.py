@@ -22,6 +22,7 @@ from situate.coverage.observers import (
     index_fragments,
 )
 from situate.coverage.outputs import with_outputs_there
+from situate.coverage.pairs import PairObserver, pairs_of
 from situate.coverage.stimulus_observer import StimulusObserver
 from situate.coverage.triggers import implication
 from situate.model.expression import TRUE, Fragment, Implies, Temporal
@@ -55,6 +56,7 @@ class CoverageMeter:
         self.violations = {goal.tick.assumption: goal.name for goal in goals if isinstance(goal.tick, Violates)}
         self.activations = ActivationObserver(goals)
         self.space = space_of(specification)
+        self.pairs = pairs_of(specification)
         # Every condition is made one that holds only where it surely does, whatever the missing values are.
         certainty = Certainty(specification.metamodel.attributes)
         self.boxes: list[tuple[Boxes, IncrementalSearch]] = []
@@ -92,10 +94,12 @@ class CoverageMeter:
         *,
         answers: bool = True,
         with_demands: bool = False,
+        without: Collection[str] = (),
     ) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
 
         Without `answers`, it only looks for the requirements' triggers, which is much cheaper.
+        `without` are requirements that are not judged at all.
         """
         rest = iter(records)
         first = list(islice(rest, 1))
@@ -104,6 +108,9 @@ class CoverageMeter:
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         watched = counter.stimuli.watching(counter.faults.watching(chain(first, rest)))
         judged = self.specification if answers else self._triggers_alone
+        if without:
+            others = {name: one for name, one in judged.requirements.items() if name not in without}
+            judged = changed(judged, requirements=others)
         logs = {name: DemandLog() for name in judged.requirements} if with_demands else None
         result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers, logs=logs)
         if logs is not None:
@@ -111,7 +118,8 @@ class CoverageMeter:
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
         covered = (*counter.ticked(), *violated, *result.covered)
-        return replace(result, broken=broken, covered=covered, interactions=counter.stimuli.ticked())
+        interactions, pairs = counter.stimuli.ticked(), counter.pairs.ticked()
+        return replace(result, broken=broken, covered=covered, interactions=interactions, pairs=pairs)
 
 
 _last: list[CoverageMeter] = []  # a specification has no hash, and callers stay with one
@@ -145,6 +153,7 @@ class _GoalCounter:
         self._matches = FragmentObserver(meter.matches)
         self._events = EventObserver(meter.specification, meter.events)
         self._activations = meter.activations.fresh()
+        self.pairs = PairObserver(meter.pairs)
         self._missions = MissionObserver(meter.missions, header)
         self.faults = FaultObserver(meter.specification, meter.faults, header)
         self.stimuli = StimulusObserver(meter.space)
@@ -214,7 +223,9 @@ class _GoalCounter:
             return False
         is_in_mission = self._missions.triggered(requirement, completed)
         may_meet_fault = self.faults.triggered(requirement, completed)
-        return self._activations.triggered(requirement, path, started, completed) or is_in_mission or may_meet_fault
+        may_pair = self.pairs.triggered(requirement, completed)
+        is_awaited = self._activations.triggered(requirement, path, started, completed)
+        return is_awaited or is_in_mission or may_meet_fault or may_pair
 
     def ticked(self) -> list[str]:
         self._activations.finish()

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace as changed
-from itertools import chain
+from itertools import chain, islice
 from typing import Literal, get_args
 
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from situate.coverage.goal import Breaks, Goal, GoalOutcome, Metric
+from situate.coverage.goal import Breaks, Goal, GoalOutcome, Metric, Triggers
 from situate.coverage.lasting import dependable_constraints
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
@@ -66,6 +66,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     interactions: dict[str, GoalCounts] = {}  # by kind; `goals` are all that can be thought of, possible or not
     encounters: dict[str, GoalCounts] = {}  # likewise
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
+    unlisted: int = 0  # further pairs of requirements that are not covered, in a project that has too many to list
     infeasible: tuple[GoalOutcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
     doubts: tuple[str, ...] = ()  # why the runs may not stand for the system: they are out of date, or some are missing
@@ -101,6 +102,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
             kinds=kinds,
             criteria={name: counts for name, counts in self.criteria.items() if is_kept("situation", name)},
             uncovered=tuple(gap for gap in self.uncovered if is_kept(gap.metric, gap.kind)),
+            unlisted=self.unlisted if "scenario" in metrics else 0,
             infeasible=tuple(outcome for outcome in self.infeasible if is_kept(outcome.metric, outcome.kind)),
             witnesses=self.witnesses if "requirement" in metrics else {},
         )
@@ -139,6 +141,7 @@ def summarise(
     uncovered: list[Gap] = []
     infeasible: list[GoalOutcome] = []
     obligations: set[str] = set()
+    triggerable: set[str] = set()
     for goal in (*list_goals(specification), *_box_goals(specification), *more):
         before, during = ahead.get(goal.name, 0), in_run.get(goal.name, 0)
         if not all(name in (in_run if traces else ahead) for name in goal.given):
@@ -170,10 +173,17 @@ def summarise(
         rows[goal.metric][goal.kind].append((is_infeasible, before >= goal.hits, during >= goal.hits))
         if goal.metric == "requirement":
             obligations.add(goal.name)
+        if isinstance(goal.tick, Triggers) and goal.kind == "triggers" and not is_infeasible:
+            triggerable.add(goal.tick.requirement)
     kinds: dict[Metric, dict[str, GoalCounts]] = {}
     for metric in get_args(Metric):
         if metric in rows:
             kinds[metric] = {kind: _counted(own) for kind, own in rows[metric].items()}
+    unlisted = 0
+    for kind, counts, gaps in _counted_pairs(specification, tests, traces, triggerable):
+        kinds["scenario"][kind] = counts
+        uncovered += (replace(gap, reason=known[gap.name].reason) if gap.name in known else gap for gap in gaps)
+        unlisted += counts.feasible - (counts.in_run if traces else counts.ahead) - len(gaps)
     metrics = {metric: added(by_kind.values()) for metric, by_kind in kinds.items()}
     boxes = {name: kinds.get("situation", {}).get(name, GoalCounts()) for name in specification.criteria}
     witnesses: dict[str, str] = {}
@@ -190,9 +200,32 @@ def summarise(
         interactions=_interactions(specification, tests, traces),
         encounters=_encounters(specification, ahead.keys(), in_run.keys()),
         uncovered=tuple(uncovered),
+        unlisted=unlisted,
         infeasible=tuple(infeasible),
         witnesses=dict(sorted(witnesses.items())),
     )
+
+
+def _counted_pairs(
+    specification: Specification, tests: Sequence[AbstractTest], traces: Sequence[TraceResult], triggerable: set[str]
+) -> Iterator[tuple[str, GoalCounts, list[Gap]]]:
+    """Each kind with its first gaps. A pair is infeasible if it is proved that one of its two cannot be triggered."""
+    from situate.coverage.pairs import NAMED_GAPS, pairs_of
+
+    space = pairs_of(specification)
+    if not space.is_counted:
+        return
+    ahead, in_run = space.union(test.pairs for test in tests), space.union(trace.pairs for trace in traces)
+    for kind, goals in space.of_kind.items():
+        feasible = space.among(kind, triggerable) | (goals & (ahead | in_run))
+        lacking = feasible & ~(in_run if traces else ahead)
+        gaps = []
+        for pairs, hits in (lacking & ahead, 1), (lacking & ~ahead, 0):
+            for goal in islice(space.goals(kind, pairs), NAMED_GAPS - len(gaps)):
+                gaps.append(Gap(name=goal.name, metric=goal.metric, kind=kind, ahead=hits))
+        if goals:
+            sets = goals, goals & ~feasible, goals & ahead, goals & in_run
+            yield kind, GoalCounts(*(pairs.bit_count() for pairs in sets)), gaps
 
 
 def _interactions(

@@ -138,6 +138,7 @@ def _wrong_files(workspace: Workspace, root: Path, manifest: Manifest, stated: R
 def _verdicts(workspace: Workspace, judge: TraceJudge, stated: TraceResult) -> TraceResult:
     """As the results would list them. A run's warnings also have notes on how it went, which its trace lacks."""
     from situate.coverage.interactions import space_of
+    from situate.coverage.pairs import pairs_of
 
     path, scene = trace_and_scene(workspace.folder, stated)
     run = layout.RunId.of_trace(stated.path)
@@ -151,6 +152,11 @@ def _verdicts(workspace: Workspace, judge: TraceJudge, stated: TraceResult) -> T
         space = space_of(workspace.project.specification)
         if space.bits(found.interactions) == space.bits(stated.interactions):
             found = replace(found, interactions=stated.interactions)
+    pairs = pairs_of(workspace.project.specification)
+    if found.pairs and pairs.union([found.pairs]) == pairs.union([stated.pairs]):
+        found = replace(found, pairs=stated.pairs)
+    if sorted(found.covered) == sorted(stated.covered):  # the file of many requirements does not keep their order
+        found = replace(found, covered=stated.covered)
     return replace(found, warnings=stated.warnings) if set(found.warnings) <= set(stated.warnings) else found
 
 

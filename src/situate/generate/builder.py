@@ -18,6 +18,7 @@ from situate.coverage.measure import CoverageMeter
 from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.assumptions import Assumptions, BreaksAssumptions, with_reason
+from situate.generate.dormancy import Dormancy
 from situate.generate.draft import Draft, draft_test
 from situate.generate.missions.fairness import idle_robots, made_fair
 from situate.generate.missions.staging import Stager
@@ -67,6 +68,7 @@ class AbstractTestBuilder:
         self.solver = self.prover.solver
         self.assumptions = Assumptions(specification, self.prover.later, seed)
         self._meter = CoverageMeter(self.assumptions.for_rehearsal, goals)
+        self._dormancy = Dormancy(specification)
         self._seed = seed
         self._usual = usual
         self.placements = 0
@@ -129,20 +131,21 @@ class AbstractTestBuilder:
         if obstacle and draft.excused is not None and not specification.has_world_hook:
             return Unknown(f"the mission could not be done: {obstacle}")
         # A stand-in with a mission answers no requirement, and its way has too many instants to look for that.
-        measured = self._meter.measure(records, answers=not test.assignments)
+        answers, dormant = not test.assignments, self._dormancy.dormant(records)
+        measured = self._meter.measure(records, answers=answers, without=dormant)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
         checked = self.assumptions.checked(test, measured, is_written=draft.is_written)
         if isinstance(checked, Unknown):
             return checked
-        ticked = set(measured.covered)
+        ticked = set(measured.covered).union(*dormant.values() if answers else ())
         if draft.stand_in:
             name, scenario = draft.stand_in
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
                 ticked.add(name)
         goals = (*sorted(ticked), *ticked_ahead(specification, world))
         goals += tuple(ticked_at_start(specification, scene, test.until or self._usual))
-        return changed(checked, goals=goals, interactions=measured.interactions)
+        return changed(checked, goals=goals, interactions=measured.interactions, pairs=measured.pairs)
 
     def _unexcused(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
         """Of the constraints that the rehearsal broke, those that the test had to keep."""

@@ -5,14 +5,16 @@ the place where it is to run, and enter it in the table of `run_strategies`.
 """
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from situate.base.garbage import with_seldom_collection
 from situate.base.progress import Progress
-from situate.coverage.goal import Goal, GoalOutcome
+from situate.coverage.goal import Goal, GoalOutcome, Triggers
+from situate.coverage.pairs import NAMED_GAPS, PAIR_KINDS
 from situate.generate.assumption_findings import require_keepable
 from situate.generate.settings import STRATEGIES, StrategyName
 from situate.generate.solver.demand import Infeasible, Unknown
@@ -24,13 +26,13 @@ from situate.generate.strategies.criteria import cover_criteria
 from situate.generate.strategies.dense import dense
 from situate.generate.strategies.encounters import encounters
 from situate.generate.strategies.faults import inject_faults
-from situate.generate.strategies.minimal import minimal, written
+from situate.generate.strategies.minimal import minimal, remaining_triggers, written
 from situate.generate.strategies.missions import missions
 from situate.generate.strategies.mutate import mutate
 from situate.generate.strategies.random_tests import random_tests
 from situate.generate.strategies.requirements import requirements
 from situate.generate.strategies.robustness import boundary, violate
-from situate.generate.suite import Suite
+from situate.generate.suite import BUDGET_SPENT, Suite
 from situate.generate.trigger_plans import TriggerPlans
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
@@ -49,6 +51,10 @@ _WORTH = {
 }
 """Of a goal of each kind, when a budget is spent. The others are worth 1."""
 _WORTH_OF_WRITTEN = 1e12
+_CANDIDATES = 2
+"""For each test of a budget, the strategies together try for so many to choose from."""
+_SHARES = {"written": 0, "dense": 3, "combine": 2, "violate": 3, "criteria": 2}
+"""Of those tries. The other strategies have 1."""
 
 Strategy = Callable[[Suite, TriggerPlans], None]
 
@@ -85,9 +91,23 @@ def run_strategies(
     trigger_plans = TriggerPlans(suite)
     chosen = [name for name in STRATEGIES if name in names or (name == "dense" and "complete" in names)]
     for done, name in enumerate(chosen, 1):
-        strategies[name](suite, trigger_plans)
+        with suite.share(_share_of(suite, name, chosen)):
+            strategies[name](suite, trigger_plans)
         if progress:
             progress("generate", done, len(chosen))
+    if suite.was_cut and "minimal" in chosen:  # triggers are worth most, so those that no test has yet get more tries
+        with suite.share(_room(suite)):
+            remaining_triggers(suite)
+
+
+def _room(suite: Suite) -> int:
+    """What the written tests leave of the budget."""
+    return max((suite.options.budget or 0) - len(suite.written), 0)
+
+
+def _share_of(suite: Suite, name: str, chosen: Sequence[str]) -> int:
+    total = sum(_SHARES.get(one, 1) for one in chosen)
+    return math.ceil(_CANDIDATES * _room(suite) * _SHARES.get(name, 1) / max(total, 1))
 
 
 def chosen_tests(suite: Suite) -> list[AbstractTest]:
@@ -99,11 +119,14 @@ def chosen_tests(suite: Suite) -> list[AbstractTest]:
     if budget is None:
         return tests
     hits = Counter[str]()
+    pairs, had = [suite.pairs.union([test.pairs]) for test in tests], 0
 
     def entry(index: int) -> tuple[float, int]:
         """The worthiest test sorts first."""
         goals = (suite.goals[name] for name in tests[index].goals if name in suite.aimed)
         worth = sum(_WORTH.get(goal.kind, 1.0) for goal in goals if hits[goal.name] < goal.hits)
+        if new := pairs[index] and pairs[index] & ~had:  # all the counted pairs of a requirement are worth one overlap
+            worth += _WORTH["overlaps"] * new.bit_count() / len(suite.pairs.windows)
         if tests[index].id in suite.written:
             worth += _WORTH_OF_WRITTEN
         return -worth, index
@@ -118,10 +141,11 @@ def chosen_tests(suite: Suite) -> list[AbstractTest]:
         else:
             chosen.append(tests[index])
             hits.update(tests[index].goals)
+            had |= pairs[index]
     return chosen
 
 
-def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Iterator[GoalOutcome]:
+def outcomes(suite: Suite, tests: Sequence[AbstractTest], folder: Path) -> Iterator[GoalOutcome]:
     """For the goals that were aimed at, and then for those that the tests tick besides."""
     hits = Counter(chain.from_iterable(test.goals for test in tests))
     for name in suite.aimed | {name: None for name in hits if name in suite.goals}:
@@ -130,6 +154,21 @@ def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Itera
             yield GoalOutcome(name=name, status="covered", metric=goal.metric, kind=goal.kind)
         elif name in suite.aimed and all(hits[given] for given in goal.given):
             yield _uncovered(suite, goal, hits[name], folder)
+    yield from _uncovered_pairs(suite, tests, hits)
+
+
+def _uncovered_pairs(suite: Suite, tests: Sequence[AbstractTest], hits: Counter[str]) -> Iterator[GoalOutcome]:
+    """The first of the counted ones. Of a requirement that no test triggers, its own goal says enough."""
+    space, failure = suite.pairs, suite.pair_failure
+    if not space.is_counted or failure is None:
+        return
+    ticks = (suite.goals[name].tick for name in hits if name in suite.goals)
+    triggered = {tick.requirement for tick in ticks if isinstance(tick, Triggers)}
+    ticked = space.union(test.pairs for test in tests)
+    reason = BUDGET_SPENT.reason if len(tests) < len(suite.tests) else failure.reason
+    for kind in PAIR_KINDS:
+        for goal in islice(space.goals(kind, space.among(kind, triggered) & ~ticked), NAMED_GAPS):
+            yield GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=kind, reason=reason)
 
 
 def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> GoalOutcome:
@@ -140,8 +179,8 @@ def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> GoalOutcome
     # A proof that gets here has lapsed: a test has ticked the goal by breaking what it rests on.
     if isinstance(failure, Unknown):
         reason = failure.reason
-    elif was_cut or suite.is_full:
-        reason = "the budget was spent"
+    elif was_cut or suite.was_cut:
+        reason = BUDGET_SPENT.reason
     else:
         reason = f"{hits} of {goal.hits} tests were found"
     return GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=reason)

@@ -7,6 +7,7 @@ covered, or in `failures` with a proof or a reason.
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from random import Random
@@ -17,6 +18,7 @@ from situate.base.time_limit import TimeLimit
 from situate.coverage.boxes import box_goals
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
+from situate.coverage.pairs import pairs_of
 from situate.generate.builder import AbstractTestBuilder, BrokenByEvents, Result
 from situate.generate.draft import Draft
 from situate.generate.identity import graph_of, id_of, isomorphic
@@ -35,6 +37,7 @@ WORK = 4.0
 COST_OF_MISSION = 4
 FOLDED = 2
 OUT_OF_EFFORT = Unknown("the default suite stops before this goal; name its strategy to go on")
+BUDGET_SPENT = Unknown("the budget was spent")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +75,9 @@ class Suite:
         self.goals = {goal.name: goal for goal in list_goals(specification)}
         for size in range(3, options.combine + 1):
             self.goals |= {goal.name: goal for goal in overlaps(specification, size)}
+        self.pairs = pairs_of(specification)
+        for goal in filter(None, map(self.pairs.goal_named, sorted(options.only or ()))):
+            self.goals.setdefault(goal.name, goal)  # a counted pair is listed if it is asked for
         # A rehearsal has no answers, so there it is enough for a plain obligation that its requirement is triggered.
         ticks = {one.name: Triggers(one.requirement) for one in obligations(specification) if is_plain(one)}
         rehearsed = [replace(goal, tick=ticks.get(name, goal.tick)) for name, goal in self.goals.items()]
@@ -85,9 +91,13 @@ class Suite:
         self.written: set[str] = set()  # the ids of the user's own tests
         self.aimed: dict[str, None] = {}  # the goals to account for, in order
         self.failures: dict[str, Infeasible | Unknown] = {}
+        self.pair_failure: Unknown | None = None  # why counted pairs are left, once they have been aimed at
+        self.was_cut = False  # the budget has stopped a strategy
         self.is_sparing = options.limit_effort and bool(specification.missions)
         self.dense: set[str] = set()  # and those of the dense ones
         self._hits = Counter[str]()
+        self._dense_hits = Counter[str]()
+        self._share = 0  # the tests and failures that the present strategy may still have, once the budget is reached
         self._known = {test.id: test for test in options.known}
         self._variety = self.random("variety")
 
@@ -95,10 +105,30 @@ class Suite:
         """Each purpose has its own numbers, so that one strategy does not upset another's tests."""
         return Random(f"{self.seed} {purpose} {len(self._known)}")
 
+    @contextmanager
+    def share(self, steps: int) -> Iterator[None]:
+        """Around a strategy. Even if others have used up the budget, it may try for so many tests to choose from."""
+        self._share = steps
+        yield
+        self.was_cut |= self.is_full
+
+    @property
+    def has_reached_budget(self) -> bool:
+        return self.options.budget is not None and len(self.tests) >= self.options.budget
+
     @property
     def is_full(self) -> bool:
-        """Whether there are enough tests to choose a budget's worth from."""
-        return self.options.budget is not None and len(self.tests) >= max(300, 4 * self.options.budget)
+        """Whether the present strategy has to stop."""
+        return self.has_reached_budget and self._share <= 0
+
+    def has_room_for(self, tests: int) -> bool:
+        """Whether the present strategy may add so many more."""
+        budget = self.options.budget
+        return budget is None or tests <= max(budget - len(self.tests), self._share)
+
+    def count_failure(self) -> None:
+        """A search that leads to no test takes from the strategy's share too."""
+        self._share -= 1
 
     @property
     def probes(self) -> int:
@@ -121,7 +151,11 @@ class Suite:
 
     def is_folded(self, name: str) -> bool:
         """Whether dense tests tick the goal often enough to spare it its own: a run may differ from a rehearsal."""
-        return sum(name in self.tests[id].goals for id in self.dense) >= FOLDED
+        return self._dense_hits[name] >= FOLDED
+
+    def pairs_in(self, test: AbstractTest) -> int:
+        """The pairs of requirements that the test ticks, be they counted or listed."""
+        return self.pairs.union([test.pairs]) if self.pairs.is_counted else self.pairs.listed_in(test.goals)
 
     def aim_at(self, *kinds: str) -> list[Goal]:
         """The goals of these kinds, which the suite now has to account for."""
@@ -177,7 +211,10 @@ class Suite:
     def attempt(self, plan: Plan) -> Result:
         """Adds the plan's test, whatever it ticks."""
         result = self.probe(plan)
-        return self.add(result) if isinstance(result, AbstractTest) else result
+        if isinstance(result, AbstractTest):
+            return self.add(result)
+        self.count_failure()
+        return result
 
     def adopt(self, test: AbstractTest) -> AbstractTest | Unknown:
         """Adds a complete test, with the base's objects and events in it, once it is placed and checked."""
@@ -195,11 +232,13 @@ class Suite:
         also: Callable[[AbstractTest], bool] = lambda test: True,
     ) -> AbstractTest | None:
         """Adds the first test of the plans that ticks the goal and meets `also`, or records why there is none."""
+        if self.has_reached_budget and self.is_covered(goal.name):
+            return None
+        if self.is_full:
+            self.record_failure(goal.name, BUDGET_SPENT)
+            return None
         if self.options.only is not None and self._variety.random() < 0.5:  # the first plan has failed in a run
             plans = list(islice(plans, 4))[::-1]
-        if self.is_full:
-            self.record_failure(goal.name, Unknown("the budget was spent"))
-            return None
         failure: Unknown | None = None
         for plan in self.with_retries(plans):
             result = self.probe(plan, lambda test: goal.name in test.goals and also(test))
@@ -211,10 +250,12 @@ class Suite:
             # A proof is sought at the first failure, as it spares the other plans.
             if failure is None and (proof := self.proofs.of(goal)):
                 self.record_failure(goal.name, proof)
+                self.count_failure()
                 return None
             if failure is None or isinstance(result, Unknown):
                 failure = _not_found(result)
         self.record_failure(goal.name, failure or self.proofs.of(goal) or Unknown("no events can bring it about"))
+        self.count_failure()
         return None
 
     def add(self, test: AbstractTest) -> AbstractTest:
@@ -234,8 +275,15 @@ class Suite:
                 why=twin.why if test.why in twin.why else f"{twin.why} {test.why}",
             )
         self._hits.update(new_goals)
+        self._share -= 1
         self.tests[id] = changed(test, id=id)
         return self.tests[id]
+
+    def add_dense(self, test: AbstractTest) -> None:
+        added = self.add(test)
+        if added.id not in self.dense:
+            self.dense.add(added.id)
+            self._dense_hits.update(added.goals)
 
     def _check_time(self) -> None:
         if self.options.time_limit:

@@ -77,13 +77,19 @@ class TriggerPlans:
         self._specification = suite.specification
         self._working: dict[tuple[str, bool], list[_WorkingPlan]] = {}  # by requirement, and whether timed
         self._goals: dict[str, set[str]] = {name: set() for name in suite.specification.requirements}
+        self._triggered_by: dict[str, str] = {}  # the requirement of each of those goals
         for goal in suite.goals.values():
             if isinstance(goal.tick, Triggers) and goal.kind == "triggers":
                 self._goals[goal.tick.requirement].add(goal.name)
+                self._triggered_by[goal.name] = goal.tick.requirement
 
     def triggers(self, test: AbstractTest, name: str) -> bool:
         """Whether the test sets off this requirement."""
         return not self._goals[name].isdisjoint(test.goals)
+
+    def triggered_by(self, test: AbstractTest) -> set[str]:
+        """The requirements that the test sets off."""
+        return {self._triggered_by[goal] for goal in test.goals if goal in self._triggered_by}
 
     def plans(self, name: str, tag: str = "", *, timed: bool = False, purpose: str = "") -> list[Plan]:
         """A plan that has worked for each of the requirement's first paths. Each purpose has its own order."""

@@ -49,6 +49,7 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     expect: tuple[str, ...] = ()  # the requirements that a run must trigger in order to pass
     breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
     interactions: str = ""  # those that its rehearsal shows, as `coverage/interactions.py` packs them
+    pairs: str = ""  # the pairs of requirements that it ticks, where `coverage/pairs.py` packs them and lists none
 
     @property
     def subjects(self) -> tuple[str, ...]:

@@ -77,6 +77,8 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
     broken_assumptions: tuple[BrokenAssumption, ...] = ()  # in order of time
     interactions: str = ""  # those that it shows, as `coverage/interactions.py` packs them
+    pairs: str = ""  # the pairs of requirements that it ticks, where `coverage/pairs.py` packs them and lists none
+    lacks: tuple[str, ...] | UnsetType = UNSET  # of the results' `usual` goals; only in the file
     demands: str | UnsetType = UNSET  # for the replay, as `oracle/demand_log.py` packs them; only a receipt has them
 
     @property

@@ -103,8 +103,14 @@ def scenario_from(viewpoint: Viewpoint, unfolded: Unfolded) -> Unfolded:
 # What a requirement says
 
 
+_last_actions: list[tuple[object, frozenset[str]]] = []  # each requirement of each trace asks for them
+
+
 def _actions(specification: Specification) -> frozenset[str]:
-    return frozenset(name for name, signal in specification.signals.items() if signal.kind == "action")
+    signals = specification.signals
+    if not _last_actions or _last_actions[0][0] is not signals:
+        _last_actions[:] = [(signals, frozenset(name for name, signal in signals.items() if signal.kind == "action"))]
+    return _last_actions[0][1]
 
 
 def _steps(paths: Iterable[p.Path]) -> list[MessageStep]:

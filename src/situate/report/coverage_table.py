@@ -51,6 +51,8 @@ def print_coverage(coverage: Coverage) -> None:
     for heading, goals in ("Infeasible", coverage.infeasible), (uncovered, coverage.uncovered):
         if goals:
             console.print("\n".join([f"\n{heading}:", *_listed(goals)]))
+    if coverage.unlisted:
+        console.print(f"  … and {counted(coverage.unlisted, 'further pair')} of requirements: counted, not listed")
     console.print(f"\n{counted(coverage.tests, 'test')}, {counted(coverage.traces, 'trace')}.")
 
 

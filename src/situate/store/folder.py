@@ -23,6 +23,7 @@ from situate.store.further import FurtherFile
 from situate.store.layout import RunId
 from situate.store.results import Results
 from situate.store.runs import Receipt, StoredRuns, SystemPlan
+from situate.store.sparse_results import sparse, whole
 from situate.store.suite import StoredSuite
 
 T = TypeVar("T")
@@ -182,10 +183,10 @@ class OutputFolder:
 
     def read_results(self) -> Results:
         """Whoever wrote them."""
-        return read_json(self.path / layout.RESULTS, Results)
+        return whole(read_json(self.path / layout.RESULTS, Results))
 
     def write_results(self, results: Results, junit: bytes) -> None:
-        self.files.write(layout.RESULTS, as_json(results))
+        self.files.write(layout.RESULTS, as_json(sparse(results)))
         self.files.write(layout.JUNIT, junit)
 
     def write_page(self, html: str) -> None:

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from situate.base.version import VERSION
 from situate.coverage.summary import BoxCounts, Coverage
-from situate.model.verdict import Origin, TraceResult, Verdict
+from situate.model.verdict import Judgement, Origin, TraceResult, Verdict
 from situate.store.further import Further
 from situate.store.layout import RunId
 
@@ -59,6 +59,13 @@ class Source(Struct, frozen=True, kw_only=True):
     requirements: dict[str, Standing]
 
 
+class Usual(Struct, frozen=True, kw_only=True):
+    """What holds for each stored trace that has `lacks`, unless it says otherwise. See `sparse_results.py`."""
+
+    requirements: dict[str, Judgement] = {}  # all untriggered
+    covered: tuple[str, ...] = ()
+
+
 class Results(Struct, frozen=True, kw_only=True):
     """The verdicts on the runs of one system under test and on recordings, with all that speaks against a pass."""
 
@@ -84,6 +91,7 @@ class Results(Struct, frozen=True, kw_only=True):
     coverage: Coverage = field(default_factory=Coverage)
     flaky: tuple[Flaky, ...] = ()
     further: Further | None = None  # the fresh tests of `run --for`; only those that were kept are among the traces
+    usual: Usual | UnsetType = UNSET  # only in the file
     traces: tuple[TraceResult, ...] = ()
 
     @property

@@ -20,6 +20,8 @@ def clutter(suite: Suite, trigger_plans: TriggerPlans) -> None:
     kinds = settings.kinds(suite.specification.metamodel)
     room = settings.room or usual_room(stager.pace)
     for number, route in zip(range(settings.tests), cycle(routes)):
+        if suite.is_full:
+            return
         classes = random.choices(kinds, k=1 + number % MOST_PIECES)
         # Placement or a constraint may not allow for so many.
         while classes:

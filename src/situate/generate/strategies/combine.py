@@ -7,9 +7,11 @@ from itertools import chain, combinations, islice, product
 from situate.coverage.agency import is_area
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
-from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
+from situate.generate.plan import SUBJECT, Plan
 from situate.generate.solver.demand import Unknown
+from situate.generate.strategies.batches import cover_in_batches
 from situate.generate.strategies.episodes import Episode, pursue_together
+from situate.generate.successions import one_after_another, overlapping
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans, in_plan_names
 from situate.model import expression as e
@@ -18,22 +20,36 @@ from situate.model.wording import describe_time
 MAX_IN_A_ROW = 4
 PAIR_TESTS = 8
 """In the default suite of a project with missions."""
+OWN_TESTS = 100
+"""If more overlaps than this are left, they share tests."""
 
 
 def combine(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    in_batches = _needs_batches(suite)
+    if in_batches:
+        cover_in_batches(suite, trigger_plans)
     if suite.specification.missions:
         _pairs_along_ways(suite, trigger_plans)
     else:
-        _overlaps(suite, trigger_plans)
+        _overlaps(suite, trigger_plans, in_batches)
         _sequences(suite, trigger_plans)
     _fragment_combinations(suite)
 
 
-def _overlaps(suite: Suite, trigger_plans: TriggerPlans) -> None:
+def _needs_batches(suite: Suite) -> bool:
+    if suite.options.only is not None:  # those goals are listed, however large the project
+        return False
+    if suite.pairs.is_counted:
+        return True
+    pairs = suite.pairs.goals("overlaps", suite.pairs.of_kind["overlaps"])
+    return not suite.specification.missions and sum(not suite.is_folded(goal.name) for goal in pairs) > OWN_TESTS
+
+
+def _overlaps(suite: Suite, trigger_plans: TriggerPlans, in_batches: bool) -> None:
     for goal in suite.aim_at("overlaps"):
         tick = goal.tick
         assert isinstance(tick, Follows)
-        if suite.is_folded(goal.name):
+        if suite.is_folded(goal.name) or (in_batches and suite.is_covered(goal.name)):
             continue
         # A prompt system has answered by then, so the test can promise only the times.
         times = " and ".join(f"{describe_time(window)} of {name}" for name, window in tick.earlier)
@@ -49,6 +65,8 @@ def _pairs_along_ways(suite: Suite, trigger_plans: TriggerPlans) -> None:
         assert isinstance(tick, Follows)
         if not suite.is_wanted(goal.name):
             continue
+        if suite.is_full:
+            break
         names = (*dict(tick.earlier), tick.requirement)
         if tick.during:
             plans = _overlapping(suite, trigger_plans, tick)
@@ -79,38 +97,14 @@ def _fragment_combinations(suite: Suite) -> None:
 
 
 def _overlapping(suite: Suite, trigger_plans: TriggerPlans, tick: Follows) -> Iterator[Plan]:
-    """From plans that keep all that each part asks for, to those that let the parts interfere least."""
     earlier = sorted(tick.earlier, key=lambda item: -item[1])  # the shortest window opens last
     names = [*dict(earlier), tick.requirement]
-    window = earlier[-1][1] / 1e6
-    # The activations use about half of that window, in whole steps of a simulator if those fit.
-    gap = min(3 * STEP, max(round(window / 2 / len(names), 1), STEP), window / len(earlier))
     for parts in islice(product(*_choices(trigger_plans, names)), 3):
-        room = 0 if any(phase.lasting for phase in parts[-1].phases) else window  # a walk takes its own time
+        plans = overlapping(parts, earlier[-1][1] / 1e6)
         # Half of the goals keep the requirements' objects apart; in the others the solver shares what it can.
         if names[0] > names[-1]:
-            yield _apart(suite, _in_a_row(parts, gap, room), parts)
-        loose = (loosened(parts[0]), *(deferred(loosened(part)) for part in parts[1:]))
-        plans = [
-            _in_a_row(parts, gap, room),
-            _in_a_row(parts, gap, 0),
-            _in_a_row(tuple(map(loosened, parts)), gap, room),
-            _in_a_row(loose, gap, room),
-        ]
-        if len(parts) == 2:  # the first one's objects leave before the second begins
-            pause = min(gap, STEP)
-            plans.append(joined(cleared(loose[0], pause), loose[1], loose[1].length + pause))
-        yield from dict.fromkeys(plans)
-
-
-def _in_a_row(parts: tuple[Plan, ...], gap: float, window: float) -> Plan:
-    """Each activation follows the one before. A part starts only then, if it can still end within `window`."""
-    whole, *later = parts
-    spare = (window - sum(part.length for part in later)) / len(later)
-    for part in later:
-        offset = part.length + min(gap, spare) if spare >= STEP else gap
-        whole = joined(whole, part, offset)
-    return whole
+            yield _apart(suite, plans[0], parts)
+        yield from plans
 
 
 def _apart(suite: Suite, whole: Plan, parts: tuple[Plan, ...]) -> Plan:
@@ -132,7 +126,7 @@ def _sequences(suite: Suite, trigger_plans: TriggerPlans) -> None:
     for goal in suite.aim_at("sequences"):
         assert isinstance(goal.tick, Follows)
         goals[goal.tick.earlier[0][0], goal.tick.requirement] = goal
-    if not goals:
+    if not goals or suite.is_full:
         return
     usable = [name for name in suite.specification.requirements if trigger_plans.plans(name, timed=True)]
 
@@ -142,6 +136,8 @@ def _sequences(suite: Suite, trigger_plans: TriggerPlans) -> None:
     for pair, goal in goals.items():
         if not suite.is_wanted(goal.name):
             continue
+        if suite.is_full:
+            break
         row: tuple[str, ...] = pair
         while len(row) < MAX_IN_A_ROW:
             best = max(_longer_rows(row, usable), key=gain, default=row)
@@ -163,14 +159,9 @@ def _one_after_another(suite: Suite, trigger_plans: TriggerPlans, names: tuple[s
     choices = _choices(trigger_plans, names)
     if not all(choices):
         return
-    exact = [plans[0] for plans in choices]
-    for first, *rest in list(map(loosened, exact)), exact:
-        for later in rest, list(map(deferred, rest)):
-            whole = first
-            for before, part in zip(names, later, strict=False):
-                window = (window_of(suite.specification.requirements[before]) or 0) / 1e6
-                whole = joined(cleared(whole, window + 2 * STEP), part, part.length + 3 * STEP)
-            yield replace(whole, why=f"Triggers {', then '.join(names)}, each after the deadline of the one before.")
+    windows = [(window_of(suite.specification.requirements[name]) or 0) / 1e6 for name in names]
+    for plan in one_after_another([plans[0] for plans in choices], windows):
+        yield replace(plan, why=f"Triggers {', then '.join(names)}, each after the deadline of the one before.")
 
 
 def _choices(trigger_plans: TriggerPlans, names: Sequence[str]) -> list[list[Plan]]:

@@ -17,7 +17,7 @@ from situate.generate.strategies.building_blocks import (
     plan_of_one_object,
     plans_that_send,
 )
-from situate.generate.suite import OUT_OF_EFFORT, Suite
+from situate.generate.suite import BUDGET_SPENT, OUT_OF_EFFORT, Suite
 from situate.generate.timeline import timelines
 from situate.generate.trigger_plans import TriggerPlans
 from situate.model import expression as e
@@ -82,7 +82,7 @@ def _pad(suite: Suite, trigger_plans: TriggerPlans, goals: list[Goal]) -> None:
     random, tries = suite.random("padding"), suite.tries(share=4)
     while True:
         goals = [goal for goal in goals if suite.is_wanted(goal.name) and goal.name not in suite.failures]
-        if not goals or not next(tries):
+        if not goals or suite.is_full or not next(tries):
             break
         batch = goals[:size]
         plans = _padded_plans(trigger_plans, batch, random)
@@ -90,14 +90,14 @@ def _pad(suite: Suite, trigger_plans: TriggerPlans, goals: list[Goal]) -> None:
             suite.pursue(batch[0], plans)
             size = 2
             continue
-        test = None if suite.is_full else suite.probe(next(plans))
+        test = suite.probe(next(plans))
         if isinstance(test, AbstractTest):
             suite.add(test)
             size = min(2 * size, MAX_BATCH) if suite.is_covered(batch[0].name) else 1
         elif not _drop_impossible(suite, batch):
             size = len(batch) // 2
     for goal in goals:
-        suite.record_failure(goal.name, OUT_OF_EFFORT)
+        suite.record_failure(goal.name, BUDGET_SPENT if suite.is_full else OUT_OF_EFFORT)
 
 
 def _padded_plans(trigger_plans: TriggerPlans, batch: list[Goal], random: Random) -> Iterator[Plan]:

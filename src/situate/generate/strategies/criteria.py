@@ -36,6 +36,8 @@ def cover_criteria(suite: Suite, names: Sequence[str]) -> None:
         if goal.metric == "situation" and goal.kind in names and suite.is_sought(goal.name):
             suite.aimed[goal.name] = None
     for name in names:
+        if suite.is_full:
+            return
         boxes = boxes_of(suite.specification, name)
         if boxes.criterion.during:
             _BoxCoverer(suite, boxes, during=True).cover(boxes.asked, frozenset())
@@ -158,7 +160,9 @@ class _BoxCoverer:
             if not rows:
                 return
             obstacles_before, needed_before = len(self._obstacles), self._needed.sum()
-            tests = {row: self._probe(row, waived) for row in rows} if replans else {}
+            # Of an array that a budget will cut short, only the rows that are used are solved.
+            may_replan = replans and self._suite.has_room_for(len(rows))
+            tests = {row: self._probe(row, waived) for row in rows} if may_replan else {}
             if not all(tests.values()):  # an array that knows the new obstacles is smaller than a patched one
                 replans -= 1
                 continue
@@ -170,6 +174,8 @@ class _BoxCoverer:
                     continue
                 if test := tests.get(row) or self._probe(row, waived):
                     self._add(test, self._plan(row, waived), ticked)
+                else:
+                    self._suite.count_failure()
             if self._needed.sum() < needed_before:
                 self._round += 1
             elif len(self._obstacles) == obstacles_before:

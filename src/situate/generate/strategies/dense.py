@@ -32,7 +32,7 @@ FRUITLESS = 3
 
 
 def dense(suite: Suite, trigger_plans: TriggerPlans) -> None:
-    if suite.options.only is not None:  # it has no goals of its own
+    if suite.options.only is not None or suite.is_full:  # it has no goals of its own
         return
     had = (test.interactions for test in suite.tests.values())
     maker, lengths = DenseMaker(suite, had, suite.random("dense")), _lengths(suite)
@@ -41,7 +41,7 @@ def dense(suite: Suite, trigger_plans: TriggerPlans) -> None:
         shifts = [SHIFT] * math.ceil(sum(lengths) * SHIFTS / SHIFT)
         tests = chain(tests, _made(maker.make_shift, shifts), maker.make_meetings())
     for test in tests:
-        suite.dense.add(suite.add(test).id)
+        suite.add_dense(test)
         if suite.is_full:
             return
 

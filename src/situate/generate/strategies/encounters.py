@@ -28,6 +28,8 @@ def encounters(suite: Suite, trigger_plans: TriggerPlans) -> None:
     wishes = _Wishes(suite, random)
     dealt: list[str] = []
     for _ in range(TESTS):
+        if suite.is_full:
+            return
         while len(dealt) < PARTIES:  # each class in turn
             dealt += random.sample(classes, len(classes))
         variables = [e.Variable(f"(party {index})", type) for index, type in enumerate(dealt[:PARTIES])]

@@ -10,7 +10,7 @@ from situate.coverage.goal import Goal
 from situate.generate.missions.disturbances import appearing
 from situate.generate.plan import SUBJECT, Plan, joined, loosened, renamed_plan
 from situate.generate.solver.demand import Unknown
-from situate.generate.suite import OUT_OF_EFFORT, Suite
+from situate.generate.suite import BUDGET_SPENT, OUT_OF_EFFORT, Suite
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment, Variable
 
@@ -43,11 +43,13 @@ def pursue_together(suite: Suite, episodes: Iterable[Episode], most: int) -> Non
             test = _test_for(suite, batch)
         if test:
             suite.add(test)
+        else:
+            suite.count_failure()
         for episode in batch:
             waiting.remove(episode)
             suite.record_failure(episode.goal.name, Unknown("no test brought it about in rehearsal"))
     for episode in waiting:
-        suite.record_failure(episode.goal.name, Unknown("the budget was spent") if suite.is_full else OUT_OF_EFFORT)
+        suite.record_failure(episode.goal.name, BUDGET_SPENT if suite.is_full else OUT_OF_EFFORT)
 
 
 def _batch(suite: Suite, waiting: Sequence[Episode]) -> list[Episode]:

@@ -9,7 +9,7 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
 from situate.generate.plan import Plan, context_plan, written_plan
-from situate.generate.suite import Suite
+from situate.generate.suite import BUDGET_SPENT, Suite
 from situate.generate.trigger_plans import TriggerPlans, plans_of
 from situate.model import expression as e
 from situate.model.context import AbstractTest
@@ -22,12 +22,20 @@ def minimal(suite: Suite, trigger_plans: TriggerPlans) -> None:
         for mission in suite.specification.missions.values():
             undisturbed(suite, mission)
     for goal in suite.aim_at("triggers"):
-        tick = goal.tick
-        assert isinstance(tick, Triggers)
-        plans = (
-            replace(plan, why=f"The smallest test in which {goal.name}.") for plan in plans_to_trigger(suite, tick)
-        )
-        suite.pursue(goal, plans)
+        _trigger(suite, goal)
+
+
+def remaining_triggers(suite: Suite) -> None:
+    """Those that a budget has kept `minimal` from, and that no later test has ticked."""
+    for goal in suite.aim_at("triggers"):
+        if suite.is_wanted(goal.name) and suite.failures.get(goal.name) == BUDGET_SPENT:
+            _trigger(suite, goal)
+
+
+def _trigger(suite: Suite, goal: Goal) -> None:
+    assert isinstance(goal.tick, Triggers)
+    why = f"The smallest test in which {goal.name}."
+    suite.pursue(goal, (replace(plan, why=why) for plan in plans_to_trigger(suite, goal.tick)))
 
 
 def plans_to_trigger(suite: Suite, tick: Triggers) -> Iterator[Plan]:

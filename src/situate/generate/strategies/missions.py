@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, islice, product, zip_longest
 
 from situate.coverage.goal import Goal
-from situate.coverage.goals import LONGEST_IN_MISSION
 from situate.coverage.missions import HEAD_ON, MeetingGoal, MissionGoal, MissionPhase
+from situate.coverage.pairs import LONGEST_IN_MISSION
 from situate.coverage.triggers import implication, window_of
 from situate.generate.missions.disturbances import appearing
 from situate.generate.missions.jobs import signals_named
@@ -128,9 +128,11 @@ def _meetings(suite: Suite) -> None:
 
 def _add_further(suite: Suite, goal: Goal, meeting: Meeting) -> None:
     where = " where the way is narrow" if isinstance(meeting.place, tuple) else ""
+    if suite.is_full:
+        return
     why = f"Two {goal.name}{where}{', one of them late' if meeting.lag else ''}."
     test = suite.probe(Plan(meeting=meeting, why=why), lambda test: goal.name in test.goals)
-    if isinstance(test, AbstractTest) and not suite.is_full:
+    if isinstance(test, AbstractTest):
         suite.add(test)
 
 

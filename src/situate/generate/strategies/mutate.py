@@ -53,13 +53,15 @@ def mutate(suite: Suite, trigger_plans: TriggerPlans) -> None:
         test = suite.probe(_plan(child, trigger_plans))
         if not isinstance(test, AbstractTest):  # the recipe asks too much, so it starts nearly afresh
             parent = _Genome(parent.parts[:1])
+            suite.count_failure()
         elif any(suite.is_wanted(name) for name in test.goals if name in suite.goals):
             suite.add(test)
             parent = child
-        elif random.random() < 0.5:
-            parent = child
+        else:
+            parent = child if random.random() < 0.5 else parent
+            suite.count_failure()
     for goal in goals:
-        if goal.name not in suite.failures:
+        if goal.name not in suite.failures and not (suite.was_cut or suite.is_full):
             suite.record_failure(goal.name, Unknown("the search did not reach it"))
 
 

@@ -36,7 +36,7 @@ def random_tests(suite: Suite, trigger_plans: TriggerPlans) -> None:
     references = [goal for goal in suite.goals.values() if goal.kind == "references" and goal.metric == "context"]
     wanted = len(suite.tests) + count
     for allowed in islice(suite.tries(), 10 * count):  # a draw may have no test, or repeat an earlier one
-        if len(suite.tests) >= wanted or not allowed:
+        if len(suite.tests) >= wanted or suite.is_full or not allowed:
             return
         plan = Plan()
         if classes:

@@ -21,6 +21,9 @@ def violate(suite: Suite, trigger_plans: TriggerPlans) -> None:
     excesses = suite.aim_at("excesses")
     alone = suite.aim_at("violations")
     pairs = suite.aim_at("pairs of violations")
+    if suite.has_reached_budget:  # few tries are left, and these goals are worth most
+        for goal in alone:
+            suite.pursue(goal, _breaking(suite, trigger_plans, goal))
     for goal in suite.within_effort(excesses):
         assert isinstance(goal, Boundary)
         suite.pursue(goal, _past_bound(suite, trigger_plans, goal))
@@ -67,6 +70,8 @@ def _hazardous_triggers(suite: Suite) -> None:
         tick = goal.tick
         if goal.kind != "triggers" or not suite.is_sought(goal.name) or suite.is_covered(goal.name):
             continue
+        if suite.is_full:
+            return
         assert isinstance(tick, Triggers)
         plans = list(plans_to_trigger(suite, tick))
         # A plain constraint is in the way if a proof rests on it, or if it keeps a test from starting.

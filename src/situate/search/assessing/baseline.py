@@ -89,7 +89,7 @@ class _Partners:
         if test is None:
             chosen = set(range(len(model.events))) - given_events(self._specification, model)
             bare = without_events(model, chosen)
-            test = replace(bare, id=f"random-{model.id}", names=(), why="Drawn at random.", goals=())
+            test = replace(bare, id=f"random-{model.id}", names=(), why="Drawn at random.", goals=(), pairs="")
             return replace(self._pool.with_entrances(test, model), expect=(), breaks=())
         given = given_events(self._specification, test)
         foreign = {at for at, event in enumerate(test.events) if not self._pool.allows(event)}
