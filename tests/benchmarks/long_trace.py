@@ -2,24 +2,18 @@
 
 python -m tests.benchmarks.long_trace [MINUTES ...]
 
-Each length is judged in a process of its own, as `situate evaluate` does it: with coverage and constraints. Times are
-CPU times without the loading of the model.
+Each length is judged by `situate evaluate`, with coverage and constraints. Times are that process's whole CPU time.
 """
 
 import math
-import resource
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 from random import Random
 
 import msgspec
 
-from situate.campaign.judging import judge_traces
 from situate.model.trace import Appeared, Changed, End, Message
-from situate.project.loader import open_project
+from tests.benchmarks.processes import evaluated
 from tests.projects import VACUUM
 
 TYPES = ["Robot", *["Adult"] * 25, *["Child"] * 10, *["Cat"] * 7, *["Dog"] * 7]
@@ -50,24 +44,18 @@ def records(minutes):
     yield End(minutes * 60)
 
 
-def measure(path):
-    project = open_project(VACUUM)
-    assert project.specification
-    started = time.process_time()
-    (result,) = judge_traces(project, [Path(path)])
-    seconds, megabytes = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    assert result.requirements["R2"].verdict == "satisfied" and not result.warnings, result.warnings
-    speed = result.duration / seconds
-    print(f"{result.duration / 60:.0f} min: {seconds:.1f} s, {speed:.0f} times real time, {megabytes:.0f} MB")
+def write(path, minutes):
+    with open(path, "wb") as file:
+        file.writelines(msgspec.json.encode(record) + b"\n" for record in records(minutes))
 
 
 def main(*lengths):
     for minutes in map(float, lengths or (6, 60)):
-        with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
-            file.writelines(msgspec.json.encode(record) + b"\n" for record in records(minutes))
-            file.flush()
-            code = f"from {__spec__.name} import measure; import sys; measure(sys.argv[1])"
-            subprocess.run([sys.executable, "-c", code, file.name], check=True)
+        with tempfile.TemporaryDirectory() as folder:
+            write(f"{folder}/hall.jsonl", minutes)
+            (seconds, megabytes, _), judgements = evaluated(VACUUM, f"{folder}/hall.jsonl")
+        assert judgements["R2"]["verdict"] == "satisfied"
+        print(f"{minutes:g} min: {seconds:.1f} s, {minutes * 60 / seconds:.0f} times real time, {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

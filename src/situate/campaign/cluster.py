@@ -17,12 +17,10 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from msgspec.structs import replace
-
 from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
 from situate.campaign.sources import commands, environment, neighbouring_scripts, source_files
-from situate.campaign.trial import WorkerSetup
+from situate.campaign.trial import AnySetup, WorkerSetup
 from situate.campaign.worker import Task
 from situate.campaign.workers import TASKS_AHEAD, ProcessPool, Workers
 
@@ -41,7 +39,7 @@ _Packed = dict[Path, tuple[bytes, int]]
 
 
 @contextmanager
-def cluster_workers(setup: WorkerSetup, address: str) -> Iterator[Workers]:
+def cluster_workers(setup: AnySetup, address: str) -> Iterator[Workers]:
     try:
         import dask.config
         import distributed
@@ -61,7 +59,7 @@ def cluster_workers(setup: WorkerSetup, address: str) -> Iterator[Workers]:
 
 
 class _Cluster:
-    def __init__(self, client: Any, address: str, setup: WorkerSetup) -> None:
+    def __init__(self, client: Any, address: str, setup: AnySetup) -> None:
         self._client, self._address = client, address
         self._threads, self._next_count = 0, 0.0
         try:
@@ -69,7 +67,7 @@ class _Cluster:
         except TimeoutError as error:
             raise self._error("has no workers", f"start some with 'dask worker {address}'") from error
         try:
-            self.environments = set(client.run(environment, setup.config.simulation.simulator).values())
+            self.environments = set(client.run(environment, setup.simulator).values())
         except Exception as error:
             message = f"has a worker that cannot run situate: {error}"
             raise self._error(message, "install the same version there") from error
@@ -129,22 +127,24 @@ def _silenced() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def _pack(setup: WorkerSetup) -> _Packed:
+def _pack(setup: AnySetup) -> _Packed:
     """A program that a command names by its absolute path must be installed on the workers."""
-    config = setup.config
-    installed = {Path(word) for command in commands(config) for word in command}
-    files = {*source_files(config), *neighbouring_scripts(config), *setup.model_files} - installed
+    files = set(setup.model_files)
+    if isinstance(setup, WorkerSetup):
+        config = setup.config
+        installed = {Path(word) for command in commands(config) for word in command}
+        files = {*source_files(config), *neighbouring_scripts(config), *files} - installed
     return {file: (file.read_bytes(), file.stat().st_mode) for file in files}
 
 
 class _Shipment:
     """The setup and its files. A Dask worker unpacks it on first use."""
 
-    def __init__(self, id: str, setup: WorkerSetup, files: _Packed) -> None:
+    def __init__(self, id: str, setup: AnySetup, files: _Packed) -> None:
         self._id, self._setup, self._files = id, setup, files
         self._unpacked: _Unpacked | None = None
 
-    def __reduce__(self) -> tuple[type["_Shipment"], tuple[str, WorkerSetup, _Packed]]:
+    def __reduce__(self) -> tuple[type["_Shipment"], tuple[str, AnySetup, _Packed]]:
         return _Shipment, (self._id, self._setup, self._files)
 
     def pool(self) -> ProcessPool:
@@ -159,19 +159,19 @@ class _Shipment:
 class _Unpacked:
     """A shipment's files and processes on one Dask worker. They are cleared away once nothing refers to this."""
 
-    def __init__(self, setup: WorkerSetup, files: _Packed) -> None:
+    def __init__(self, setup: AnySetup, files: _Packed) -> None:
         home = Path(tempfile.mkdtemp(prefix="situate-"))
         weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
         # Files outside the project's folder keep their places relative to it.
-        root = os.path.commonpath([setup.config.folder, *files])
+        root = os.path.commonpath([setup.folder, *files])
         for file, (content, mode) in files.items():
             copy = home / file.relative_to(root)
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
             copy.chmod(mode)
-        folder = home / setup.config.folder.relative_to(root)
+        folder = home / setup.folder.relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
-        self.pool = ProcessPool(replace(setup, config=replace(setup.config, folder=folder)))
+        self.pool = ProcessPool(setup.moved_to(folder))
         weakref.finalize(self, self.pool.close)
 
 

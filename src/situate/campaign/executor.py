@@ -6,7 +6,7 @@ and a search only a journal of scores.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -17,7 +17,7 @@ from situate.campaign.cluster import cluster_workers
 from situate.campaign.fingerprint import Fingerprint
 from situate.campaign.judging import TraceJudge
 from situate.campaign.sources import lists_its_files
-from situate.campaign.trial import Recorded, Trial, WorkerSetup
+from situate.campaign.trial import AnySetup, Recorded, Trial, WorkerSetup
 from situate.campaign.worker import Generating, Task, Worker
 from situate.campaign.workers import Workers, local_workers
 from situate.model.verdict import TraceResult
@@ -113,9 +113,13 @@ def start_executor(
     resume: bool,
     time_limit: TimeLimit | None = None,
 ) -> Iterator[Executor]:
-    """On `jobs` processes here, or else on the workers of a Dask scheduler."""
-    with local_workers(setup, jobs) if scheduler is None else cluster_workers(setup, scheduler) as workers:
+    with start_workers(setup, jobs=jobs, scheduler=scheduler) as workers:
         yield Executor(setup, workers, judge, resume=resume, time_limit=time_limit)
+
+
+def start_workers(setup: AnySetup, *, jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    """`jobs` processes here, or else the workers of a Dask scheduler."""
+    return local_workers(setup, jobs) if scheduler is None else cluster_workers(setup, scheduler)
 
 
 def _play_and_judge(trial: Trial, measure: Measure[T], worker: Worker) -> tuple[Recorded, T, str]:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError
-from situate.base.progress import Progress
 from situate.base.references import referenced, referenced_pattern
 from situate.campaign.trial import KeptDemand
 from situate.model.scene import Scene
@@ -31,6 +30,9 @@ if TYPE_CHECKING:
 
 OnFailure = Callable[[str, str, Failure], None]
 """Takes the trace's path, the requirement's name and the failure."""
+
+UNREAD = "the recording cannot be judged"
+"""Opens the error of one that has never had a verdict."""
 
 
 @dataclass(frozen=True)
@@ -146,20 +148,11 @@ class TraceJudge:
 
 
 def judge_traces(
-    project: Project,
-    paths: Sequence[Path],
-    *,
-    scene: Path | None = None,
-    on_failure: OnFailure | None = None,
-    progress: Progress | None = None,
+    project: Project, paths: Sequence[Path], *, scene: Path | None = None, on_failure: OnFailure | None = None
 ) -> list[TraceResult]:
-    """One trace after the other. Writes nothing."""
-    judge, results = TraceJudge.of(project), []
-    for path in paths:
-        results.append(judge.judge_file(path, scene, on_failure))
-        if progress:
-            progress("evaluate", len(results), len(paths))
-    return results
+    """One trace after the other, in this process. Writes nothing."""
+    judge = TraceJudge.of(project)
+    return [judge.judge_file(path, scene, on_failure) for path in paths]
 
 
 def open_judged(project: Project, folder: Path, trace: TraceResult) -> Recording:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign import watch
 from situate.campaign.fingerprint import Fingerprint
-from situate.campaign.judging import TraceJudge, added_scene, open_judged
+from situate.campaign.judging import UNREAD, TraceJudge, added_scene, open_judged
 from situate.campaign.provenance import systems_of
 from situate.campaign.summing import results_of
 from situate.campaign.systems import config_of
@@ -182,7 +182,11 @@ def _recordings(
     is_current = (stored.model, stored.product) == (project.digest, Results().product)
     listed = []
     for trace in stored.recordings:
-        if trace.path not in new:
+        if trace.path not in new and (trace.error or "").startswith(UNREAD):
+            # It has no verdicts to lose, so to delete a damaged file is enough to be rid of it.
+            if (folder.path / trace.path).exists():
+                listed.append(_from_same_source(_judged_again(project, folder, trace), trace))
+        elif trace.path not in new:
             stands = is_current and not _has_changed(project, folder, trace)
             listed.append(trace if stands else _from_same_source(_judged_again(project, folder, trace), trace))
         elif new[trace.path].sha256 == trace.sha256:
@@ -211,5 +215,7 @@ def _judged_again(project: Project, folder: OutputFolder, trace: TraceResult) ->
     try:
         return replace(TraceJudge.of(project).judge_file(folder.path / trace.path, added_scene(trace)), path=trace.path)
     except InputError as error:
+        if (trace.error or "").startswith(UNREAD):
+            return trace
         reason = f"the model or the trace has changed, and it cannot be judged again: {error.diagnostics[0].message}"
         return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS} to forget it)")

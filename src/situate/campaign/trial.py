@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from situate.model.specification import Specification
 from situate.protocol.settings import ProtocolSettings
+from situate.recordings.settings import RecordingSettings
 from situate.simulate.job import RunConfig
 from situate.sut.usage import Usage
 
@@ -77,3 +80,33 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
     net: ProtocolSettings | None = None
     model_files: tuple[Path, ...] = ()  # those that the player reads
     is_exclusive: bool = False  # the system can take only one run at a time
+
+    @property
+    def folder(self) -> Path:
+        return self.config.folder
+
+    @property
+    def simulator(self) -> str:
+        return self.config.simulation.simulator
+
+    def moved_to(self, folder: Path) -> "WorkerSetup":
+        return replace(self, config=replace(self.config, folder=folder))
+
+
+class JudgingSetup(Struct, frozen=True, kw_only=True):
+    """What a worker is told that only judges recordings. It needs no system under test."""
+
+    folder: Path  # the project's, from which the paths in the settings count
+    specification: Specification
+    recording: RecordingSettings
+    kept: Mapping[str, KeptDemand]
+    net: ProtocolSettings | None
+    model_files: tuple[Path, ...]  # of the net, and of the messages' definitions
+    is_exclusive: bool = False
+    simulator: str = ""
+
+    def moved_to(self, folder: Path) -> "JudgingSetup":
+        return replace(self, folder=folder)
+
+
+AnySetup = WorkerSetup | JudgingSetup

@@ -11,13 +11,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
+
+from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import TraceJudge
 from situate.campaign.run_fork import adopt_orphans
 from situate.campaign.sources import environment
-from situate.campaign.trial import Recorded, Trial, WorkerSetup
+from situate.campaign.trial import AnySetup, JudgingSetup, Recorded, Trial, WorkerSetup
+from situate.project.loader import system_of
 
 T = TypeVar("T")
 
@@ -44,6 +47,24 @@ class Worker:
         self._player.close()
 
 
+class JudgingWorker:
+    """It has no system under test, and takes only the tasks that need none."""
+
+    def __init__(self, setup: JudgingSetup) -> None:
+        definitions = [str(setup.folder / file) for file in setup.recording.definitions]
+        recording = replace(setup.recording, definitions=definitions)
+        self.judge = TraceJudge(setup.specification, recording, system_of(setup.folder, setup.net), setup.kept)
+
+    def close(self) -> None:
+        pass
+
+
+class Judging(Protocol):
+    """Either kind of worker."""
+
+    judge: TraceJudge
+
+
 Task = Callable[[Worker], T]
 """It is pickled, and so is what it returns."""
 
@@ -59,20 +80,24 @@ class Generating:
 
 
 def serve(descriptor: int) -> None:
-    """Takes a WorkerSetup, says when it is ready, and then answers each Task until the other side hangs up."""
+    """Takes its setup, says when it is ready, and then answers each Task until the other side hangs up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     adopt_orphans()
     with (
         suppress(EOFError, ConnectionError),
         Connection(descriptor) as campaign,
-        closing(Worker(campaign.recv(), campaign)) as worker,
+        closing(_worker_for(campaign.recv(), campaign)) as worker,
     ):
         campaign.send(None)
         while True:
             campaign.send(_perform(campaign.recv(), worker))
 
 
-def _perform(task: Task[Any], worker: Worker) -> Any:
+def _worker_for(setup: AnySetup, campaign: Connection) -> Worker | JudgingWorker:
+    return JudgingWorker(setup) if isinstance(setup, JudgingSetup) else Worker(setup, campaign)
+
+
+def _perform(task: Callable[[Any], Any], worker: Worker | JudgingWorker) -> Any:
     """The task's result, or the exception that the campaign is to raise."""
     try:
         return task(worker)

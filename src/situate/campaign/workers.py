@@ -14,10 +14,11 @@ from multiprocessing import Pipe
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from situate.base.cores import count_cores
 from situate.base.diagnostic import InputError
 from situate.base.time_limit import TimeLimit
 from situate.campaign.sources import environment
-from situate.campaign.trial import WorkerSetup
+from situate.campaign.trial import AnySetup
 from situate.campaign.worker import Generating, Task
 from situate.sut.controller import describe_exit
 
@@ -91,19 +92,18 @@ class Workers:
 
 
 @contextmanager
-def local_workers(setup: WorkerSetup, jobs: int | None) -> Iterator[Workers]:
+def local_workers(setup: AnySetup, jobs: int | None) -> Iterator[Workers]:
     """`jobs` processes, by default one for each core. Each starts when it is first needed."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    count = 1 if setup.is_exclusive else jobs or cores or 1
+    count = 1 if setup.is_exclusive else jobs or count_cores()
     with ThreadPoolExecutor(count) as threads, closing(ProcessPool(setup)) as pool:
-        software = environment(setup.config.simulation.simulator)
+        software = environment(setup.simulator)
         yield Workers(lambda task: threads.submit(pool.perform, task), lambda: TASKS_AHEAD * count, {software})
 
 
 class ProcessPool:
     """Starts a worker process whenever all are busy. Any number of threads may call `perform`."""
 
-    def __init__(self, setup: WorkerSetup) -> None:
+    def __init__(self, setup: AnySetup) -> None:
         self._setup = setup
         self._lock = threading.Lock()
         self._all: list[_Process] = []
@@ -176,7 +176,7 @@ class _Process:
         with suppress(OSError), socket.socket(fileno=os.dup(self._connection.fileno())) as line:
             line.shutdown(socket.SHUT_RDWR)
 
-    def perform(self, setup: WorkerSetup, task: Task[T]) -> T | Exception:
+    def perform(self, setup: AnySetup, task: Task[T]) -> T | Exception:
         if not self.is_ready:
             self._connection.send(setup)
             self._connection.recv()

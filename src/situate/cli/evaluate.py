@@ -6,15 +6,16 @@ from pathlib import Path
 
 import click
 
+from situate.base.diagnostic import Diagnostic
 from situate.cli import options, shell
 from situate.cli.progress import show_progress
-from situate.commands.evaluate import evaluate_traces
+from situate.commands.evaluate import PartlyJudgedError, evaluate_traces
 from situate.model.verdict import Failure
 from situate.recordings.recording import is_stream
 from situate.report.publish import withdraw_earlier
 from situate.store.folder import OutputFolder
 
-_TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's folder; - is standard input."
+_TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap, or a folder of them; - is standard input."
 
 
 @click.command()
@@ -24,6 +25,8 @@ _TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's fo
 @click.option("--scene", metavar="FILE", type=options.PATH, help="Add this scene.json's fixed objects.")
 @click.option("--label", metavar="TEXT", default="", help="What the results call these traces.")
 @click.option("--simulated", is_flag=True, help="They are of a simulator, not the field.")
+@options.jobs
+@options.scheduler
 @options.allow_inconclusive
 @options.allow_untested
 @options.as_json
@@ -34,6 +37,8 @@ def command(
     scene: Path | None,
     label: str,
     simulated: bool,
+    jobs: int | None,
+    scheduler: str | None,
     allow_inconclusive: bool,
     allow_untested: bool,
     as_json: bool,
@@ -48,19 +53,28 @@ def command(
     if out:
         withdraw_earlier(OutputFolder(out))
     opened, live = shell.opened(project), any(map(is_stream, traces))
-    with nullcontext() if live else show_progress() as progress:
-        results = evaluate_traces(
-            opened,
-            traces,
-            out=out,
-            scene=scene,
-            label=label,
-            simulated=simulated,
-            allow_inconclusive=allow_inconclusive,
-            allow_untested=allow_untested,
-            on_failure=tell if live else None,
-            progress=progress if len(traces) > 1 else None,
-        )
+    is_one_file = len(traces) == 1 and not traces[0].is_dir()
+    errors: tuple[Diagnostic, ...] = ()
+    try:
+        with nullcontext() if live else show_progress() as progress:
+            results = evaluate_traces(
+                opened,
+                traces,
+                out=out,
+                scene=scene,
+                label=label,
+                simulated=simulated,
+                jobs=jobs,
+                scheduler=scheduler,
+                allow_inconclusive=allow_inconclusive,
+                allow_untested=allow_untested,
+                on_failure=tell if live else None,
+                progress=None if is_one_file else progress,
+            )
+    except PartlyJudgedError as error:
+        results, errors = error.results, error.diagnostics
     if out:
         shell.tell_of_report(out)
-    shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    shell.conclude(
+        results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested, errors=errors
+    )

@@ -1,20 +1,21 @@
 """What the commands share: how they open a project, and how they talk to the terminal."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
 import msgspec
 
+from situate.base.diagnostic import Diagnostic
 from situate.base.progress import Progress
 from situate.cli.progress import show_progress
 from situate.project.loader import Project, open_project
 from situate.report.publish import withdraw_earlier
 from situate.report.wording import run_label
 from situate.store.folder import OutputFolder
-from situate.store.results import Results
+from situate.store.results import BAD_INPUT, Results
 
 _WARNINGS_SHOWN = 30
 
@@ -57,17 +58,27 @@ def tell_of_report(out: Path) -> None:
     print(f"report: {OutputFolder(out).page}", file=sys.stderr)
 
 
-def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow_untested: bool) -> NoReturn:
-    """Prints the results and their warnings, and exits with their status."""
+def conclude(
+    results: Results,
+    *,
+    as_json: bool,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    errors: Sequence[Diagnostic] = (),
+) -> NoReturn:
+    """Prints the results and their warnings, and exits with their status. `errors` are of input that they lack."""
     first_lines: dict[str, str] = {}  # each warning once, at the first trace that has it
     for trace in results.traces:
         for text in trace.warnings:
             first_lines.setdefault(text, f"{run_label(trace)}: warning: {text}")
     warn(first_lines.values())
     if as_json:
-        print_json(results)
+        print_json({**msgspec.to_builtins(results), "errors": errors} if errors else results)
     else:
         from situate.report.terminal import print_results  # which loads Rich
 
         print_results(results)
+    if errors:
+        warn(errors)
+        sys.exit(BAD_INPUT)
     sys.exit(results.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))

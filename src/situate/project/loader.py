@@ -27,6 +27,7 @@ from situate.project.settings import (
     read_settings,
     setting_error,
 )
+from situate.protocol.settings import ProtocolSettings
 from situate.store.kept import Kept, read_kept
 from situate.store.layout import WRITTEN_TESTS, search_folder
 
@@ -101,7 +102,7 @@ def read_groundwork(folder: Path, settings: Settings) -> Groundwork:
 
 def _groundwork(folder: Path, settings: Settings, vocabulary: _Vocabulary) -> Groundwork:
     metamodel, files, warnings = vocabulary
-    system = _net_of(folder, settings)
+    system = system_of(folder, settings.protocol)
     if system:
         metamodel = system.extend(metamodel)
         files += tuple(system.marked.files)
@@ -219,13 +220,14 @@ def _check_clutter(specification: Specification, settings: Settings, path: Path)
             raise setting_error(path, ["generate", "clutter", key], message, hint)
 
 
-def _net_of(folder: Path, settings: Settings) -> "System | None":
-    if not settings.protocol:
+def system_of(folder: Path, protocol: ProtocolSettings | None) -> "System | None":
+    """The net of a project's [protocol] table."""
+    if not protocol:
         return None
     from situate.protocol.reader import read_net
     from situate.protocol.system import System
 
-    return System(read_net(referenced(folder, settings.protocol.net), settings.protocol.parameters))
+    return System(read_net(referenced(folder, protocol.net), protocol.parameters))
 
 
 def _drawn_tests(specification: Specification, files: list[Path]) -> tuple[AbstractTest, ...]:

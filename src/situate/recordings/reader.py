@@ -1,6 +1,7 @@
 """Chooses the reader of a recording by the file's ending. Each is imported only when a file needs it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
@@ -10,7 +11,8 @@ from situate.recordings.settings import RecordingSettings
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _TABLES = (".csv", ".tsv")
-_BAGS = (".bag", ".db3", ".mcap")
+BAGS = (".bag", ".db3", ".mcap")
+ENDINGS = (*_JSON_LINES, *_TABLES, *BAGS)
 
 
 def open_recording(
@@ -29,33 +31,34 @@ def open_recording(
         from situate.recordings.table import CsvRecording
 
         return CsvRecording(path, specification, settings)
-    if ending in _BAGS:
+    if ending in BAGS:
         from situate.recordings.ros import RosRecording
         from situate.recordings.saved_run import SavedRun, is_saved_run
 
         reader = SavedRun if is_saved_run(path) else RosRecording
         return reader(path, specification, settings)
-    known = " ".join((*_JSON_LINES, *_TABLES, *_BAGS))
+    known = " ".join(ENDINGS)
     raise InputError.at(path, f"there is no reader for '{ending}' files", f"save or rename it as one of {known}")
 
 
 def runs_among(paths: Iterable[Path]) -> list[Path]:
-    """Each run once: the pieces of a split bag give way to the first of them."""
+    """Each run once: the pieces of a split bag give way to the first of them. A path that leads nowhere is refused."""
     runs: dict[Path, None] = {}
     firsts: dict[Path, Path] = {}  # by piece
     for path in paths:
-        if path not in firsts and path.is_file() and _ending(path) in _BAGS:
+        if path not in firsts and _ending(path) in BAGS and path.is_file():
             from situate.recordings.pieces import pieces_of
 
-            files = pieces_of(path).files
-            firsts.update(dict.fromkeys(files, files[0]))
+            with suppress(InputError):  # its reader will tell, and the other runs can still be judged
+                files = pieces_of(path).files
+                firsts.update(dict.fromkeys(files, files[0]))
         runs[firsts.get(path, path)] = None
     return list(runs)
 
 
 def files_of(path: Path) -> list[Path]:
     """Those that make up a recording."""
-    if _ending(path) not in _BAGS:
+    if _ending(path) not in BAGS:
         return [path]
     from situate.recordings.pieces import files_of_bag, pieces_of
 
@@ -69,7 +72,12 @@ def _ending(path: Path) -> str:
         return ".jsonl"
     if path.is_dir():
         return ".db3"
+    return ending_of_name(path) or ".jsonl"
+
+
+def ending_of_name(path: Path) -> str:
+    """Without that of a compression around it."""
     name = path.name.lower()
     for wrapper in ".gz", ".zstd", ".active":
         name = name.removesuffix(wrapper)
-    return Path(name).suffix or ".jsonl"
+    return Path(name).suffix
