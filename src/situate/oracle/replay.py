@@ -323,6 +323,7 @@ class Replay:
             self._proximity.note_moved()
         if changes.population or "length" in changes.attributes or "width" in changes.attributes:
             self._proximity.note_resized()
+        self._proximity.note_changed()
         self.world.proximity = self._proximity
         return changes
 

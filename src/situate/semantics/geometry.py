@@ -200,5 +200,7 @@ FUNCTIONS: dict[str, Callable[..., float | bool]] = {
 }
 OF_SURROUNDINGS = frozenset({"sees", "clearance", "reachable"})
 """The functions that any solid, wall or doorway can change."""
+COSTLY = OF_SURROUNDINGS | {"gap", "contains", "touches", "timeToCollision", "closingSpeed"}
+"""The functions whose values are worth keeping for the rest of an instant."""
 OF_WORLD = OF_SURROUNDINGS | {"touches"}
 """The functions that take the world first."""

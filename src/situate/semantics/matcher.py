@@ -115,7 +115,10 @@ class _SourceWriter:
                 return f"{self.constant(unit_named(unit).to_si)}({parts[0]})"
             case e.Measure(name):
                 given = ["world", *objects] if name in geometry.OF_WORLD else objects
-                return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(given)})"
+                function = self.constant(geometry.FUNCTIONS[name])
+                if name in geometry.COSTLY:
+                    function = f"(world.proximity.measures[{self.constant(name)}] if world.proximity else {function})"
+                return f"{function}({', '.join(given)})"
             case e.Arithmetic(operator):
                 return _ARITHMETIC[operator].format(*parts, all=", ".join(parts))
             case e.Choice():

@@ -11,6 +11,7 @@ condition itself then decides, and never one too few.
 
 import math
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import count, repeat
 from operator import itemgetter, sub
 from typing import Any
@@ -19,11 +20,13 @@ from situate.model.metamodel import ROOT
 from situate.model.shape import Point
 from situate.semantics.entities import Entity, WorldView
 from situate.semantics.footprint import Rectangle, radius_around
+from situate.semantics.geometry import COSTLY, FUNCTIONS
 
 FEWEST = 6
 """Objects for each anchor. Fewer are tried faster than they are ranked."""
 _SPARSEST = 6  # of so many objects, at least one must be of the class that is asked for
 _KEPT_RANKINGS = 32
+_KEPT_MEASURES = 4096  # of each function
 _place_of = itemgetter("x", "y")
 _NOWHERE = {"x": 0.0, "y": 0.0}
 
@@ -37,6 +40,8 @@ class Proximity:
     """Its owner tells it of every change. It does no work until it is asked."""
 
     def __init__(self, world: WorldView) -> None:
+        # Many conditions ask for the same gap, or the same line of sight.
+        self.measures = {name: lru_cache(_KEPT_MEASURES)(FUNCTIONS[name]) for name in COSTLY}
         self._present = world.instances(ROOT)
         # These four are by an object's number, in the order in which they appeared.
         self._entities: list[Entity] = []
@@ -46,6 +51,11 @@ class Proximity:
         self._numbers: dict[Entity, int] = {}
         self._rankings: dict[Entity, _Ranking] = {}
         self._is_resized = self._has_moved = True
+
+    def note_changed(self) -> None:
+        """Anything at all. Call `note_moved` or `note_resized` besides, where they apply."""
+        for measure in self.measures.values():
+            measure.cache_clear()
 
     def note_moved(self) -> None:
         self._has_moved = True
