@@ -52,7 +52,7 @@ LAST_PRECISE_SECOND = 4e9
 MAX_WARNINGS = 200
 MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
-_REMEMBERED_KINDS = 256
+_ROOM_FOR_KINDS = 16_384  # in objects, of which each kind of instant takes 64 more than it has
 HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
 _POSE = frozenset(("x", "y", "heading", "speed", MOTION_ANGLE))
@@ -336,7 +336,7 @@ class Replay:
             return
         for classes in {entity.classes for entity in changes.entities}:
             changes.classes.update(classes)
-        if kind is None or len(self._kinds) >= _REMEMBERED_KINDS:
+        if kind is None or len(self._kinds) * (len(changes.entities) + 64) >= _ROOM_FOR_KINDS:
             self._kinds.clear()
         if kind is not None:
             self._kinds[kind] = changes

@@ -422,9 +422,9 @@ def work_for_a_crowd(property, people, monkeypatch):
         lines += [f"{time}.6 -p{time - 1}"] if time > 1 else []
     work, read, of = [], History._read, Summaries.of
 
-    def counted_read(history, atom, keys, tick):
-        work.append(len(keys))
-        read(history, atom, keys, tick)
+    def counted_read(history, tracks, tick):
+        work.append(len(tracks))
+        read(history, tracks, tick)
 
     def counted_of(*arguments):
         work.append(1)

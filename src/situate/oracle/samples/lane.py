@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FEWEST_INSTANTS = 32
 """In a row. Arrays have a fixed cost, which so many share."""
+_SHARING = 4  # objects. Each has arrays of its own, so a row with many at each instant has to be longer
 FEWEST_RECORDS = 2000
 """In all such rows so far. A trace with fewer is judged in less time than numpy takes to load."""
 PAUSES = 16, 1 << 18
@@ -35,7 +36,8 @@ class SampleLane:
         self._offered = 0  # records
 
     def accepts(self, row: Row) -> bool:
-        if len(row.starts) <= FEWEST_INSTANTS:
+        records_an_instant = len(row.records) // max(1, len(row.starts))
+        if len(row.starts) <= FEWEST_INSTANTS * max(1, records_an_instant // _SHARING):
             self._wait_after(row)
             return False
         self._offered += len(row.records)

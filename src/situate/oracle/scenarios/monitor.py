@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from situate.model.trace import Message
 from situate.model.wording import describe_time
-from situate.oracle.changes import Binding, Changes, Key
+from situate.oracle.changes import Binding, Changes, Key, reads_of
 from situate.oracle.observer import Handler, Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.engine import Engine
@@ -148,6 +148,9 @@ class ScenarioMonitor(Monitor):
         # A trigger that opens with a message looks `initial` up when that comes, which is cheaper than following it.
         follows_initial = plan.by_fragment or not scenario.trigger or (self._warns_if_stale and plan.trigger_waits)
         self._initial = InitialBindings(reader, initial) if follows_initial else None
+        self._start_attributes = reads_of(initial.conditions).attributes.union(
+            *(starts.reads.attributes for starts in self._by_context)
+        )
 
     # The trace
 
@@ -161,7 +164,7 @@ class ScenarioMonitor(Monitor):
         if self._newcomers and changes.population:
             self._drop_mistaken_activations()
         self.engine.context(changes)
-        if self._initial and self._may_start(time):
+        if self._initial and self._may_start(time) and self._may_move_starts(changes):
             self._start_by_context(self._initial, time, changes)
         self._settle()
 
@@ -213,6 +216,10 @@ class ScenarioMonitor(Monitor):
     def _may_start(self, time: int) -> bool:
         """After `until` a failure still counts, but a witness does not."""
         return self.tally.lists_failures or time <= self.replay.until
+
+    def _may_move_starts(self, changes: Changes) -> bool:
+        is_read = not self._start_attributes.isdisjoint(changes.attributes)
+        return is_read or not changes.is_of_values_only or self.engine.reader.lacks_data
 
     def _initial_marks(self, binding: Binding) -> Marks:
         return tuple(mark for mark, holds in self._plan.probes if holds(self.replay.world, *binding))

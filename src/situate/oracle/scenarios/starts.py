@@ -187,7 +187,7 @@ class ContextStarts:
         self._reader, self._steps, self._local = reader, steps, local
         first = self._first = steps[0]
         self._single = local or not first.variables  # there is one start for a binding, and not one for each object
-        self._reads = reads_of((e.Exists(first.fragment), lasting), first.scope)
+        self.reads = reads_of((e.Exists(first.fragment), lasting), first.scope)
         self._lasts = None if lasting == e.TRUE else query_of(lasting, first.scope)
         simple = not (first.variables or self._lasts)
         self._holds = compile_expression(e.all_of(first.fragment.conditions), first.scope) if simple else None
@@ -201,7 +201,7 @@ class ContextStarts:
     ) -> Iterator[Opening]:
         """`marks` has the bindings for which `initial` has just come to hold surely."""
         world, rows = self._reader.world, self._table.rows
-        affected = self._table.affected(self._reads, changes)
+        affected = self._table.affected(self.reads, changes)
         if self._holds and not self._reader.lacks_data:  # a shortcut: most changes leave the step's truth as it was
             affected = [key for key in affected if self._holds(world, *key) != bool(rows[key].held)]
         for binding in initial.possible.gained:

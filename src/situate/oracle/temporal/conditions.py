@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
+from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -121,11 +122,18 @@ class MarginCompiler:
                 return holds, None
             return holds, compile_expression(self._certainty.surely(readable, not true), scope)
 
+        latest: tuple[Unshown | None, Any] = None, None
+
         def truth(snapshot: Snapshot, objects: Binding) -> float:
+            nonlocal latest
             if counted and _are_in_doubt(counted, snapshot):
                 return snapshot.unknown()
-            absentees = self._absentees(snapshot, places, objects) if snapshot.absentees else ()
-            holds, fails = compiled(snapshot.unshown, absentees)
+            if snapshot.absentees:
+                holds, fails = compiled(snapshot.unshown, self._absentees(snapshot, places, objects))
+            else:
+                if snapshot.unshown is not latest[0]:  # to look it up costs more than most conditions do
+                    latest = snapshot.unshown, compiled(snapshot.unshown, ())
+                holds, fails = latest[1]
             if holds(snapshot.world, *objects):
                 return YES
             if fails is None or fails(snapshot.world, *objects):

@@ -50,6 +50,10 @@ class MarginTrack:
     least: MarginSignal | None = None  # None while it has never been in doubt
     reading_ticks: list[int] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)  # taken only where the atom is false
+    # Whose it is. The history fills these in.
+    atom: ConditionAtom = field(init=False)
+    probe: Probe = field(init=False)
+    key: Binding = field(init=False)
 
     def copy(self) -> MarginTrack:
         least = self.least and self.least.copy()
@@ -174,6 +178,7 @@ class History:
                     self._add(atom, key, MarginTrack())
 
     def _add(self, atom: ConditionAtom, key: Binding, track: MarginTrack) -> None:
+        track.atom, track.probe, track.key = atom, self._plan.probes[atom], key
         self._tracks[atom].add(key, track)
         self._moving[atom].add(key, None)
         self._new[atom].append(key)
@@ -218,7 +223,7 @@ class History:
                 fleeting[atom] = self._addressed(atom, probe)
                 keys = dict.fromkeys((*keys, *fleeting[atom]))
             if keys:
-                self._read(atom, keys, self.now)
+                self._read(self._tracks_of(atom, keys), self.now)
             if comings or new:
                 moving.rest_without({*comings, *chain.from_iterable(new)})
                 new.clear()
@@ -232,33 +237,37 @@ class History:
         if edition != self._edition:
             touched = self._touched(changes)
             changes.conclusions[self] = self._edition, touched
-        for atom, keys, remote in touched:
-            if remote:
-                keys = self._less_remote(atom, keys, remote)
-            self._read(atom, keys, tick)
+        for tracks, remote in touched:
+            self._read(self._less_remote(tracks, remote) if remote else tracks, tick)
 
-    def _touched(self, changes: Changes) -> list[tuple[ConditionAtom, list[Binding], Remote | None]]:
-        """The tracks that the new values can move, and how to spare those of remote pairs if they are many."""
+    def _touched(self, changes: Changes) -> list[tuple[list[MarginTrack], Remote | None]]:
+        """The tracks that the new values can move. Those of an atom whose remote pairs can be spared stand apart."""
         tables = self._tracks if self.snapshot.unrecorded else self._moving
-        touched = []
+        touched: list[tuple[list[MarginTrack], Remote | None]] = []
         for atom, probe in self._plan.probes.items():
             table, reads = tables[atom], self._reads(probe)
             if not table.rows or reads.attributes.isdisjoint(changes.attributes):
                 continue
             if keys := table.with_any(reads.touched(changes)):
-                touched.append((atom, keys, probe.remote and probe.remote.suited_to(keys, self._replay.world)))
+                remote = probe.remote and probe.remote.suited_to(keys, self._replay.world)
+                if remote or not touched or touched[-1][1]:
+                    touched.append(([], remote))
+                touched[-1][0].extend(self._tracks_of(atom, keys))
         return touched
 
-    def _less_remote(self, atom: ConditionAtom, keys: list[Binding], remote: Remote) -> list[Binding]:
-        """Without the keys whose objects are so far apart that their tracks stay at the margin that they have."""
+    def _tracks_of(self, atom: ConditionAtom, keys: Iterable[Binding]) -> list[MarginTrack]:
+        return list(map(self._tracks[atom].rows.__getitem__, keys))
+
+    def _less_remote(self, tracks: list[MarginTrack], remote: Remote) -> list[MarginTrack]:
+        """Without those whose objects are so far apart that they stay at the margin that they have."""
         far = remote.far_from_anchors(self.snapshot)
         if far is None:
-            return keys
-        tracks, anchor, other, margin = self._tracks[atom].rows, remote.anchor, remote.other, remote.margin
+            return tracks
+        anchor, other, margin = remote.anchor, remote.other, remote.margin
         return [
-            key
-            for key in keys
-            if key[other] not in far[key[anchor]] or (track := tracks[key]).most.values[-1] != margin or track.least
+            track
+            for track in tracks
+            if track.key[other] not in far[track.key[anchor]] or track.most.values[-1] != margin or track.least
         ]
 
     def _reads(self, probe: Probe) -> Reads:
@@ -291,14 +300,13 @@ class History:
         messages, absentees, unrecorded = world.messages, snapshot.absentees, snapshot.unrecorded
         world.messages, snapshot.absentees, snapshot.unrecorded = [], {}, self._replay.declared_unrecorded
         for atom, keys in fleeting.items():
-            self._read(atom, keys, self.now + 1)
+            self._read(self._tracks_of(atom, keys), self.now + 1)
         world.messages, snapshot.absentees, snapshot.unrecorded = messages, absentees, unrecorded
 
-    def _read(self, atom: ConditionAtom, keys: Iterable[Binding], tick: int) -> None:
-        probe, tracks, snapshot = self._plan.probes[atom], self._tracks[atom].rows, self.snapshot
-        takes_readings = self._takes_readings and probe.readers
-        for key in keys:
-            track = tracks[key]
+    def _read(self, tracks: list[MarginTrack], tick: int) -> None:
+        snapshot = self.snapshot
+        for track in tracks:
+            probe, key = track.probe, track.key
             snapshot.optimistic, snapshot.doubted = True, False
             least = most = probe.margin(snapshot, key)
             if snapshot.doubted:
@@ -314,8 +322,8 @@ class History:
                 track.most.set_from(tick, most)
                 self.size += 1
                 if self.turned is not None and (most < 0) != (before < 0):
-                    self.turned.append((atom, key))
-            if most < 0 and takes_readings:
+                    self.turned.append((track.atom, key))
+            if most < 0 and self._takes_readings and probe.readers:
                 reading = tuple([read(snapshot.world, *key) for read in probe.readers])
                 if not track.readings or reading != track.readings[-1]:
                     track.reading_ticks.append(tick)

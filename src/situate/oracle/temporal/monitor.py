@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from situate.oracle.samples.columns import Samples
 SMALLEST_BATCH = 256
 """In segments of signals. Settling has a fixed cost, which so many share."""
+_MOST_PATIENCE = 1500  # likewise
 
 
 def batch_size(kept: int) -> int:
@@ -58,11 +59,13 @@ class PropertyMonitor(Monitor):
         listeners = Listeners(requirement.name, observers)
         self._history = History(replay, plan, takes_readings=tally.lists_failures)
         self._demands = Demands(replay, plan, self._history, tally, listeners)
+        self._in_scope = replay.bindings(plan.scope)
         self._triggers = TriggerReporter(self._demands, listeners)
         self._settlement: Settlement | None = None  # this and the alarm come with the first instant, after the header
         self._alarm: Alarm | None = None
         self._settle_at = batch_size(0)
         self._haste = 64 if witness else 1  # most witnesses are seen soon, so their first batches are smaller
+        self._patience = 0  # in a long trace, the batches grow by themselves
         self._has_given_up = False
         self.attentive = plan.listens or plan.counts_records
 
@@ -107,9 +110,16 @@ class PropertyMonitor(Monitor):
     def _keeps_bindings(self, changes: Changes) -> bool:
         """Whether the instant surely leaves the bindings as they are, and brings nothing but new values."""
         plan = self._plan
-        if plan.counts_records or not plan.scope_attributes.isdisjoint(changes.attributes):
+        if plan.counts_records or not self._history.is_quiet(changes):
             return False
-        return self._history.is_quiet(changes) and not (plan.scope.conditions and self._tally.lacks_data)
+        if not plan.scope.conditions:
+            return True
+        if self._tally.lacks_data:
+            return False
+        if plan.scope_attributes.isdisjoint(changes.attributes):
+            return True
+        self._in_scope.update(changes)
+        return not (self._in_scope.gained or self._in_scope.lost)
 
     def elapse(self, time: int) -> int:
         return self._alarm.elapse(time) if self._alarm else NEVER
@@ -155,7 +165,8 @@ class PropertyMonitor(Monitor):
 
     def _settle(self, settlement: Settlement, last: int) -> None:
         failed = settlement.settle(last)
-        self._settle_at = self._history.size + batch_size(settlement.weight() // self._haste)
+        self._settle_at = self._history.size + batch_size(max(settlement.weight() // self._haste, self._patience))
+        self._patience = min(self._patience + 32, _MOST_PATIENCE)
         self._haste = max(1, self._haste // 4)
         if self._plan.is_witness or not self._alarm:
             # A witness is let go once it has been seen, and so are all those of a requirement that has failed.
