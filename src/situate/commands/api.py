@@ -13,7 +13,7 @@ from situate.commands.compare import compare_folders, compare_systems
 from situate.commands.concretise import Concretised, concretise_tests
 from situate.commands.coverage import measure_coverage
 from situate.commands.draw import Pictures, draw_project
-from situate.commands.evaluate import evaluate_traces
+from situate.commands.evaluate import PartlyJudgedError, evaluate_traces
 from situate.commands.explain import explain_outcome
 from situate.commands.falsify import falsify_tests
 from situate.commands.generate import Generated, generate_tests
@@ -65,6 +65,7 @@ __all__ = [
     "Judgement",
     "Kept",
     "NewFailure",
+    "PartlyJudgedError",
     "Pictures",
     "Place",
     "Progress",

@@ -9,7 +9,7 @@ import math
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -20,7 +20,7 @@ from situate.model import expression as e
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Fragment
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
-from situate.oracle.changes import Binding, Changes, reads_of
+from situate.oracle.changes import Binding, Changes, Pinned, reads_of
 from situate.semantics.matcher import compile_pinned, compile_search
 from situate.semantics.world import Entity, World
 
@@ -55,16 +55,32 @@ class IncrementalSearch:
         self.everywhere = compile_search(fragment)
 
     def found(self, world: World, changes: Changes) -> Iterable[Binding]:
+        try:
+            starts = changes.conclusions[self]
+        except KeyError:
+            starts = changes.conclusions[self] = self._starts(world, changes)
+        if starts is None:
+            return self.everywhere(world)
+        if len(starts) == 1:
+            return starts[0][0](world, starts[0][1])
+        return chain.from_iterable(pinned(world, entity) for pinned, entity in starts) if starts else ()
+
+    def _starts(self, world: World, changes: Changes) -> list[tuple[Pinned, Entity]] | None:
+        """A search for each touched object in each of its roles. None where one search for everything is better."""
         reads = self.reads
         if changes.first or (reads.links and changes.links):
-            return self.everywhere(world)
+            return None
         if self._classes.isdisjoint(changes.classes):
-            return ()
+            return []
         touched = reads.touched(changes)
-        # Where much has changed, one search of everything is cheaper than one around each object.
         if touched is None or 3 * len(touched) > len(world.instances(ROOT)):
-            return self.everywhere(world)
-        return self._around(world, touched) if touched else ()
+            return None
+        starts = []
+        for variable in self._fragment.variables:
+            if own := [entity for entity in touched if variable.type in entity.classes]:
+                pinned = compile_pinned(self._fragment, (variable.name,))
+                starts += [(pinned, entity) for entity in own]
+        return starts
 
     def turns(self, samples: "Samples") -> set[int]:
         """The instants at which a binding comes or goes, or one of the further conditions turns for it."""
@@ -76,14 +92,11 @@ class IncrementalSearch:
         return (self.reads.links and changes.links) or not self._classes.isdisjoint(changes.classes)
 
     def holds(self, world: World, binding: Binding) -> bool:
-        pinned = compile_pinned(self._fragment, tuple(variable.name for variable in self._fragment.variables))
-        return binding in pinned(world, *binding)
+        return binding in self._all_pinned(world, *binding)
 
-    def _around(self, world: World, touched: Collection[Entity]) -> Iterator[Binding]:
-        for variable in self._fragment.variables:
-            if own := [entity for entity in touched if variable.type in entity.classes]:
-                pinned = compile_pinned(self._fragment, (variable.name,))
-                yield from chain.from_iterable(pinned(world, entity) for entity in own)
+    @cached_property
+    def _all_pinned(self) -> Callable[..., Iterator[Binding]]:
+        return compile_pinned(self._fragment, tuple(variable.name for variable in self._fragment.variables))
 
 
 def _demands(conditions: Iterable[Expression]) -> Iterator[Expression]:

@@ -211,14 +211,14 @@ class BindingTable(Generic[T]):
                         index.pop(part, None)
 
 
-_Pinned = Callable[[World, Entity], Iterator[Binding]]
+Pinned = Callable[[World, Entity], Iterator[Binding]]
 
 
 class _Around(NamedTuple):
     """Where to search again."""
 
     touched: Collection[Entity]
-    starts: list[tuple[_Pinned, Entity]]  # a search for each of those objects in each role
+    starts: list[tuple[Pinned, Entity]]  # a search for each of those objects in each role
 
 
 _NOWHERE = _Around((), [])
@@ -272,7 +272,7 @@ class LiveBindings:
             return None
         if not touched:
             return _NOWHERE
-        starts: list[tuple[_Pinned, Entity]] = []
+        starts: list[tuple[Pinned, Entity]] = []
         share = 0.0  # roughly, of the cost of one search for everything
         for variable, pinned in zip(self._fragment.variables, self._pinned, strict=True):
             members = self._world.instances(variable.type)
