@@ -166,7 +166,7 @@ class PropertyMonitor(Monitor):
     def _settle(self, settlement: Settlement, last: int) -> None:
         failed = settlement.settle(last)
         self._settle_at = self._history.size + batch_size(max(settlement.weight() // self._haste, self._patience))
-        self._patience = min(self._patience + 32, _MOST_PATIENCE)
+        self._patience = min(self._patience + 8, _MOST_PATIENCE)
         self._haste = max(1, self._haste // 4)
         if self._plan.is_witness or not self._alarm:
             # A witness is let go once it has been seen, and so are all those of a requirement that has failed.
