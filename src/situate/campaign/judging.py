@@ -14,6 +14,7 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.references import referenced, referenced_pattern
 from situate.campaign.trial import KeptDemand
 from situate.model.scene import Scene
+from situate.model.shortcut import Shortcut
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
@@ -52,12 +53,16 @@ class TraceJudge:
     def noting_demands(self) -> "TraceJudge":
         return TraceJudge(self.specification, self.recording, self.system, self.kept, with_demands=True)
 
-    def open(self, path: Path, scene: Path | None = None) -> Recording:
+    def open(self, path: Path, scene: Path | None = None, shortcut: Shortcut | None = None) -> Recording:
         """The trace as it is judged: through the project's mapping, in the site, and with the scene's fixed objects."""
         from situate.recordings.in_site import InSite
 
-        recording, site = self._with_scene(path, scene), self.specification.site
-        return InSite(recording, self.specification, site) if site and site.objects else recording
+        site = self.specification.site
+        if site and site.objects:
+            return InSite(self._with_scene(path, scene), self.specification, site)
+        if scene:
+            return self._with_scene(path, scene)
+        return open_recording(path, self.specification, self.recording, shortcut=shortcut)
 
     def _with_scene(self, path: Path, scene: Path | None) -> Recording:
         from situate.recordings.with_scene import WithScene
@@ -74,10 +79,11 @@ class TraceJudge:
 
     def judge_file(self, path: Path, scene: Path | None = None, on_failure: OnFailure | None = None) -> TraceResult:
         """Raises InputError for a trace that cannot be judged."""
-        name, opened = name_of(path), partial(self.open, path, scene)
+        name, shortcut = name_of(path), Shortcut()
+        opened = partial(self.open, path, scene, shortcut)
         recording = WithDriven(opened, self.specification, self.recording.driven, is_stream=is_stream(path))
         try:
-            result = self._judge_driven(recording, partial(on_failure, name) if on_failure else None)
+            result = self._judge_driven(recording, partial(on_failure, name) if on_failure else None, shortcut)
         except RecordError as error:
             raise InputError.at(recording.place(error.index), error.message, error.hint) from error
         return replace(
@@ -100,7 +106,9 @@ class TraceJudge:
                 reason = f"the trace cannot be judged: {_worded(error.diagnostics[0])}"
                 return TraceResult(sha256=digest(trace), error=reason)
 
-    def _judge_driven(self, recording: WithDriven, on_failure: Callable[[str, Failure], None] | None) -> TraceResult:
+    def _judge_driven(
+        self, recording: WithDriven, on_failure: Callable[[str, Failure], None] | None, shortcut: Shortcut
+    ) -> TraceResult:
         """In one pass, unless the recording turns out to have several driven robots."""
         told: set[tuple[str, float, str]] = set()  # in the passes before this one
         telling: set[tuple[str, float, str]] = set()
@@ -116,18 +124,19 @@ class TraceJudge:
             recording.settle()
         while True:
             try:
-                return self._judge_records(recording.records(), tell if on_failure else None)
+                return self._judge_records(recording.records(), tell if on_failure else None, shortcut)
             except MoreRobots:
                 told |= telling
+                shortcut.wanted = None
 
     def _judge_records(
-        self, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None
+        self, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None, shortcut: Shortcut
     ) -> TraceResult:
         from situate.coverage.measure import measure_trace
 
         measure = partial(measure_trace, self.specification, on_failure=on_failure, with_demands=self.with_demands)
         if self.system is None:
-            return measure(records)
+            return measure(records, shortcut=shortcut)
         from situate.protocol.conformance import Conformance
 
         conformance = Conformance(self.system, on_failure)

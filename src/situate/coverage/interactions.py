@@ -219,7 +219,7 @@ class InteractionCounter:
         self.found.update(numbers)
         first, count = self._space.first_in_phase, len(self._space.phases)
         for phase in self.phases:
-            self.found.update(first + number // VARIANTS * count + phase for number in numbers)
+            self.found.update([first + number // VARIANTS * count + phase for number in numbers])
         self._remember(occurrence)
 
     def _add_pairs(self, occurrence: Occurrence, numbers: list[int]) -> None:
@@ -244,10 +244,12 @@ class InteractionCounter:
     def _add_forces(self, occurrence: Occurrence, numbers: list[int]) -> None:
         _, index, id = occurrence
         shapes = self._space.in_force
-        forces = [force for force in self._space.forces[index] if self._holders.get(force)]
+        forces = list(filter(self._holders.get, self._space.forces[index]))
         for force in forces:
-            numbers += (shapes[index, force] + (id is not None and id == holder) for holder in self._holders[force][:4])
-        numbers += (shapes[index, one, other] for one, other in combinations(forces, 2))
+            for holder in self._holders[force][:4]:
+                numbers.append(shapes[index, force] + (id is not None and id == holder))
+        for one, other in combinations(forces, 2):
+            numbers.append(shapes[index, one, other])
 
     def _add_again(self, occurrence: Occurrence, numbers: list[int]) -> None:
         time, index, id = occurrence

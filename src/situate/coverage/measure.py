@@ -27,6 +27,7 @@ from situate.coverage.stimulus_observer import StimulusObserver
 from situate.coverage.triggers import implication
 from situate.model.expression import TRUE, Fragment, Implies, Temporal
 from situate.model.scenario import Property
+from situate.model.shortcut import Shortcut
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
@@ -95,6 +96,7 @@ class CoverageMeter:
         answers: bool = True,
         with_demands: bool = False,
         without: Collection[str] = (),
+        shortcut: Shortcut | None = None,
     ) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
 
@@ -112,7 +114,11 @@ class CoverageMeter:
             others = {name: one for name, one in judged.requirements.items() if name not in without}
             judged = changed(judged, requirements=others)
         logs = {name: DemandLog() for name in judged.requirements} if with_demands else None
-        result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers, logs=logs)
+        if self.faults:  # their observer has to see each message
+            shortcut = None
+        result = judge(
+            judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers, logs=logs, shortcut=shortcut
+        )
         if logs is not None:
             result = replace(result, demands=pack_logs(logs))
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
@@ -131,13 +137,14 @@ def measure_trace(
     *,
     on_failure: OnFailure | None = None,
     with_demands: bool = False,
+    shortcut: Shortcut | None = None,
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
     meter = _last[0] if _last else None
     if meter is None or meter.specification is not specification:
         meter = CoverageMeter(specification, list_goals(specification), specification.criteria)
         _last[:] = [meter]
-    return meter.measure(records, on_failure, with_demands=with_demands)
+    return meter.measure(records, on_failure, with_demands=with_demands, shortcut=shortcut)
 
 
 class _GoalCounter:

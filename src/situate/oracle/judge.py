@@ -18,6 +18,7 @@ from types import NoneType
 from typing import cast
 
 from situate.model.scenario import Requirement
+from situate.model.shortcut import Shortcut
 from situate.model.specification import Specification
 from situate.model.trace import (
     Appeared,
@@ -68,15 +69,16 @@ def judge(
     on_failure: OnFailure | None = None,
     witnesses: bool = True,
     logs: Mapping[str, DemandLog] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> TraceResult:
     """The verdicts for one trace. Raises RecordError for a bad record.
 
     `on_failure` gets the requirement's name and the failure as soon as that is certain.
     Without `witnesses` no obligation is covered, which is much cheaper.
-    `logs` has one for each requirement, into which its demands are written.
+    `logs` has one for each requirement, into which its demands are written. `shortcut` is that of the reader.
     """
     replay, rest = _begun(specification, records)
-    return _Pass(replay, observers, on_failure, witnesses=witnesses, adversaries=True, logs=logs).run(rest)
+    return _Pass(replay, observers, on_failure, witnesses=witnesses, adversaries=True, logs=logs).run(rest, shortcut)
 
 
 def count_demands(
@@ -119,7 +121,7 @@ class _Pass:
         logs: Mapping[str, DemandLog] | None = None,
     ) -> None:
         self._replay, specification = replay, replay.specification
-        self._observers = observers
+        self._observers, self._is_watched = observers, on_failure is not None
         self._messages = cast(list[Message], replay.world.messages)  # of the open instant; conditions read this list
         self._assumptions = Assumptions(replay)
         tallies = [Tally(one, on_failure) for one in specification.requirements.values()]
@@ -156,8 +158,8 @@ class _Pass:
         self._attentive = False  # somebody wants to see every instant, changed or not
         self._complete = False  # the `end` record has come
 
-    def run(self, records: Iterable[Record]) -> TraceResult:
-        numbered = enumerate(records)
+    def run(self, records: Iterable[Record], shortcut: Shortcut | None = None) -> TraceResult:
+        numbered, shortcut = enumerate(records), shortcut or Shortcut()
         following = next(numbered, None)
         while following:
             index, record = following
@@ -167,8 +169,8 @@ class _Pass:
             self._take(record, index)
             if type(record) is Changed:
                 following = self._replay.change_numbers(numbered, record.t)
-            elif self._is_plain and len(self._messages) == 1 and not (self._changed or self._attentive):
-                following = self._lone_messages(numbered)
+            elif self._is_plain and len(self._messages) == 1 and not self._changed:
+                following = self._lone_messages(numbered, shortcut)
             else:
                 following = next(numbered, None)
         return self._result()
@@ -192,7 +194,7 @@ class _Pass:
             self._take(record, index)
         return following
 
-    def _lone_messages(self, records: Iterator[Numbered]) -> Numbered | None:
+    def _lone_messages(self, records: Iterator[Numbered], shortcut: Shortcut) -> Numbered | None:
         """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""
         replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
         handler, following = self._handlers[held.name], next(records, None)
@@ -207,15 +209,22 @@ class _Pass:
                 break
             if ids is not None:
                 ids.add(record.args[parameter])
-            handler(held, now)
+            if self._attentive:
+                self._messages[0], self._now, self._open = held, now, True
+                self._close()
+            else:
+                handler(held, now)
             if time > replay.due:
                 self._elapse(time)
-            if batcher:
-                held, following = batcher.take_batch(records, record, time)
+            self._messages[:] = (record,)
+            if batcher and not self._attentive:
+                held, following = batcher.take_batch(records, record, time, shortcut, is_watched=self._is_watched)
                 handler, now = self._handlers[held.name], microseconds(held.t)
+                if now > replay.due:
+                    self._elapse(now)
             else:
                 handler, held, now, following = next_handler, record, time, next(records, None)
-        self._messages[0], self._now, self._seconds = held, now, held.t
+        self._messages[0], self._now, self._seconds, self._open = held, now, held.t, True
         return following
 
     def _take(self, record: Record, index: int) -> None:

@@ -24,8 +24,10 @@ import msgspec
 from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.base.text import without_mark
 from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.shortcut import MessageBlock, Shortcut
 from situate.model.specification import Specification
 from situate.model.trace import Header, Message, Record
+from situate.recordings.message_blocks import MessageBlocks, line_ends
 from situate.recordings.motion_angles import reads_motion_angles, with_unstated_angles
 from situate.recordings.recording import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
 from situate.recordings.settings import Log, RecordingSettings
@@ -45,7 +47,12 @@ _Origin = tuple[_Text, int]
 
 class JsonLines:
     def __init__(
-        self, path: Path, specification: Specification, settings: RecordingSettings, is_simulated: bool = False
+        self,
+        path: Path,
+        specification: Specification,
+        settings: RecordingSettings,
+        is_simulated: bool = False,
+        shortcut: Shortcut | None = None,
     ) -> None:
         self.warnings: list[Diagnostic] = []
         self._path = path
@@ -53,6 +60,9 @@ class JsonLines:
         self._specification, self._settings = specification, settings
         self._metamodel = metamodel = specification.metamodel
         self._streamed = hashlib.sha256() if is_stream(path) else None
+        # The first records of a pipe are kept, and the direction of motion is read off records.
+        needs_records = is_stream(path) or reads_motion_angles(specification)
+        self._blocks = None if needs_records or shortcut is None else MessageBlocks(shortcut)
         self._ignored: set[str] = set()
         everything = (*specification.signals, *metamodel.references, *metamodel.classes)
         self._watch: SilenceWatch[_Origin] = SilenceWatch(SilenceWarnings(self._name, self.warnings), everything)
@@ -87,8 +97,8 @@ class JsonLines:
         for count, (batch, text) in enumerate(self._batches()):
             if not count:
                 self._choose_policies(batch[0])
-            kinds = set(map(type, batch))
-            if (self._default.log == "changes" and not self._policies) or (kinds == {Message} and watch.is_idle):
+            has_only_changes = self._default.log == "changes" and not self._policies
+            if has_only_changes or (watch.is_idle and set(map(type, batch)) <= {Message, MessageBlock}):
                 yield from self._pass_on(batch, text)  # nothing here can fall silent
                 continue
             watch.take_all(batch, product([text], range(len(batch))), self._policy_of)
@@ -122,11 +132,16 @@ class JsonLines:
         is_empty = True
         try:
             for text in self._texts():
+                block = self._blocks.block_of(text) if self._blocks and self._watch.is_idle else None
+                if block:
+                    yield from self._with_rest(block, line, text)
+                    line += len(block.messages)
+                    continue
                 try:
                     batch = _DECODER.decode_lines(text)
                 except (ValueError, RecursionError):
                     batch = []
-                if batch and len(batch) == text.count(b"\n"):  # one record on each line
+                if batch and len(batch) == line_ends(text):  # one record on each line
                     yield batch, (line, text)
                     line += len(batch)
                     is_empty = False
@@ -143,6 +158,12 @@ class JsonLines:
             raise InputError.at(self._name, f"cannot read the file: {error.strerror}") from error
         if is_empty:
             raise InputError.at(self._name, "the trace is empty")
+
+    def _with_rest(self, block: MessageBlock, line: int, text: bytes) -> Iterator[tuple[list[Record], _Text]]:
+        """The block, and then as records those of its messages that the oracle has not taken."""
+        yield [cast(Record, block)], (line, text)
+        if block.taken < len(block.messages):
+            yield _DECODER.decode_lines(text)[block.taken :], (line + block.taken, text.split(b"\n", block.taken)[-1])
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         return nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
+from situate.model.shortcut import Shortcut
 from situate.model.specification import Specification
 from situate.recordings.recording import STANDARD_INPUT, Recording, is_stream
 from situate.recordings.settings import RecordingSettings
@@ -16,7 +17,12 @@ ENDINGS = (*_JSON_LINES, *_TABLES, *BAGS)
 
 
 def open_recording(
-    path: Path, specification: Specification, settings: RecordingSettings, *, is_simulated: bool = False
+    path: Path,
+    specification: Specification,
+    settings: RecordingSettings,
+    *,
+    is_simulated: bool = False,
+    shortcut: Shortcut | None = None,
 ) -> Recording:
     """`path` is a file, the folder of a ROS 2 bag, a pipe, or `-` for standard input.
 
@@ -26,7 +32,7 @@ def open_recording(
     if ending in _JSON_LINES:
         from situate.recordings.jsonl import JsonLines
 
-        return JsonLines(path, specification, settings, is_simulated)
+        return JsonLines(path, specification, settings, is_simulated, shortcut)
     if ending in _TABLES:
         from situate.recordings.table import CsvRecording
 

@@ -5,27 +5,25 @@ Whatever is in doubt, or comes after the header's `until`, goes to the monitor a
 
 The notes are kept by the key of the answer that they wait for. Keys enter in the order of their first notes, so the
 oldest note is always the first of the first key, and no heap is needed. A message costs a few dictionary look-ups.
-This is the oracle's hottest code, which is why it keeps values in locals and closures, and avoids calls.
+That is why it keeps values in closures, and avoids calls. Long rows of messages cost less still, in a `Batch`.
 """
 
-import math
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import chain, takewhile
-from typing import Any
+from functools import cached_property
+from itertools import takewhile
 
+from situate.model.shortcut import Exchange, Shortcut
 from situate.model.trace import Message
 from situate.oracle.changes import Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.replay import LAST_PRECISE_SECOND, NEVER, Replay
+from situate.oracle.replay import NEVER, Replay
 from situate.oracle.samples.row import Numbered
+from situate.oracle.scenarios.batches import SEVERAL, Batch, Demand, Notes
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.starts import InitialSearch
 from situate.oracle.scenarios.steps import RECEIVER, SENDER, PathEnd, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
-
-Demand = tuple[Hashable, Key, tuple[int, ...]]
-"""An activation: the key of its answer, its binding, and the trigger paths that made it."""
 
 
 def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> Monitor:
@@ -50,12 +48,11 @@ class Responses(Monitor):
         assert isinstance(answer, SignalStep)
         self._monitor, self._answer = monitor, answer
         self._deadline = NEVER if monitor.deadline is None else monitor.deadline
-        self._notes: dict[Hashable, list[tuple[int, Key]]] = {}  # by the answer's key, the oldest first
-        # For each request and then for the answer, the one parameter that makes its key, if one does.
-        self._soles = [_sole(_slots(starts)) for starts in monitor.by_message.values()] + [_sole(answer.slots)]
+        self._notes: Notes = {}
         self._idle = True  # it has not asked to be woken
         # What each message demands, for as long as the context stays as it is.
         self._known: dict[str, dict[Hashable, list[Demand]]] = {name: {} for name in monitor.by_message}
+        self._answer_to: dict[Hashable, Hashable] = {}  # in short, for `take_batch`
 
     def handlers(self) -> dict[str, Handler]:
         asking = {name: self._asker(starts, self._known[name]) for name, starts in self._monitor.by_message.items()}
@@ -96,50 +93,23 @@ class Responses(Monitor):
                 return ()
         return () if others else tuple(keys)
 
-    def take_batch(self, records: Iterator[Numbered], held: Message, time: int) -> tuple[Message, Numbered | None]:
-        """Takes requests and answers at ever later times without a call for each, from `held` on, until one is due.
-
-        Returns the last that it took, whose instant stays open, and the record that stopped it.
-        """
-        monitor, notes, passed = self._monitor, self._notes, 0
-        ((asks, known),) = self._known.items()
-        answers, replay = self._answer.name, monitor.replay
-        if monitor.listeners.observers or monitor.engine.for_message[answers][self._answer]:
+    def take_batch(
+        self, records: Iterator[Numbered], held: Message, time: int, shortcut: Shortcut, *, is_watched: bool
+    ) -> tuple[Message, Numbered | None]:
+        """Takes requests and answers from `held` on. Returns the last, and the record that stopped it: see `Batch`."""
+        monitor, replay = self._monitor, self._monitor.replay
+        if monitor.listeners.observers or monitor.engine.for_message[self._answer.name][self._answer]:
             return held, next(records, None)
         self._idle, replay.due = False, min(replay.due, time + self._deadline, max(time, replay.until))
-        asked_by, answered_by = self._soles
-        last, horizon = -math.inf, min(replay.due / 1e6, LAST_PRECISE_SECOND)
-        record: Any
-        # A request that is not `known` yet, an answer that nothing waits for, and a missing or unhashable argument all
-        # raise, and are left to the ordinary way. `__round__` saves the look-up that `round` makes.
-        for index, record in chain([(0, held)], records):  # noqa: B007
-            if type(record) is not Message or not last < record.t < horizon:
-                break
-            try:
-                if record.name == asks:
-                    for answer, bound, _ in known[record.args[asked_by] if asked_by else ()]:
-                        if answer in notes:
-                            notes[answer].append(((record.t * 1e6).__round__(), bound))
-                        else:
-                            notes[answer] = [((record.t * 1e6).__round__(), bound)]
-                elif record.name == answers:
-                    passed += len(notes.pop(record.args[answered_by] if answered_by else ()))
-                else:
-                    break
-            except (KeyError, TypeError):
-                break
-            held, last = record, record.t + 2e-6  # the next has to lie in a later microsecond, however it is rounded
-        else:
-            record = None
+        held, following, passed = self._batch.take(records, held, shortcut, is_watched=is_watched)
         monitor.tally.passed += passed
-        if last == -math.inf:
-            return held, next(records, None)
-        if held.name == asks:  # its notes are taken back, since a change may yet follow in its instant
-            for answer, _, _ in known[held.args[asked_by] if asked_by else ()]:
-                notes[answer].pop()
-                if not notes[answer]:
-                    del notes[answer]
-        return held, record and (index, record)
+        return held, following
+
+    @cached_property
+    def _batch(self) -> Batch:
+        ((request, starts),) = self._monitor.by_message.items()
+        exchange = Exchange(request, _sole(_slots(starts)), self._answer.name, _sole(self._answer.slots))
+        return Batch(self._monitor.replay, exchange, self._deadline, self._notes, self._known[request], self._answer_to)
 
     def _reconsider(self, message: Message, time: int) -> None:
         """The instant has other messages than this request. Only a property minds, as it takes them in no order."""
@@ -147,6 +117,7 @@ class Responses(Monitor):
     def _forget_demands(self) -> None:
         for known in self._known.values():
             known.clear()
+        self._answer_to.clear()
 
     def _hand_over(self, before: int) -> None:
         """Makes real activations of the notes for each key whose oldest is from before this time."""
@@ -169,6 +140,7 @@ class Responses(Monitor):
                     self._monitor.message(message, time)
                 elif len(known) < 100 + 4 * len(replay.world.entities):  # keys may be numbers that never repeat
                     known[key_of(message)] = plain
+                    self._answer_to[key_of(message)] = plain[0][0] if len(plain) == 1 else SEVERAL
             for answer, bound, paths in demands:
                 if answer in notes:
                     notes[answer].append((time, bound))

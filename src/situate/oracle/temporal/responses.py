@@ -16,9 +16,10 @@ from situate.oracle.changes import Binding, Changes
 from situate.oracle.formula import dissect
 from situate.oracle.observer import Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
+from situate.oracle.scenarios.batches import Demand
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import unfold
-from situate.oracle.scenarios.responses import Demand, Responses
+from situate.oracle.scenarios.responses import Responses
 from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 

@@ -15,7 +15,7 @@ class TriggerReporter:
         """For the unsettled ticks up to `last`. The question is about the antecedent's negation."""
         if not self._listeners.observers:
             return
-        times = []
+        times: list[int] = []
         for account in self._demands.open.rows.values():
             for start, stop in account.demands(excused, last):
                 excuse = evaluation.signal(excused.operator, self._demands.objects(account))
