@@ -1,4 +1,4 @@
-"""Opens users' XML files, within limits, and places errors in them. Nothing else is opened or run."""
+"""Opens users' XML files, within limits, and knows which text XML can hold. Nothing else is opened or run."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,13 @@ _XML_LIMITS = {
     "XML_PARSE_HUGE": "a text or a name is longer than the limit of 10 MB",
 }
 """libxml2's own limits, by a part of its complaint."""
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def xml_text(text: str) -> str:
+    """With U+FFFD for each character that XML cannot hold, even as an escape."""
+    return _NOT_IN_XML.sub("\ufffd", text)
 
 
 def read_xml(path: Path) -> Any:

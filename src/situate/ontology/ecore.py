@@ -14,6 +14,7 @@ from pyecore.resources import URI, ResourceSet
 from pyecore.resources.xmi import XMIOptions, XMIResource
 
 from situate.base.garbage import without_garbage_collection
+from situate.base.xml import xml_text
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT, Attribute, Element, Enumeration, Metamodel, Reference, Signal
 from situate.model.wording import describe
@@ -28,7 +29,6 @@ _TYPES = {"boolean": ecore.EBoolean, "integer": ecore.ELong, "real": ecore.EDoub
 # pyecore keeps features and literals as Python attributes, beside its own. XML has a use for the last two.
 _RESERVED = {*object.__dir__(ecore.EClass("Probe")()), "_instances", "mro", "href", "xmlns"}
 _RESERVED_LITERALS = set(object.__dir__(ecore.EEnum("Probe")))
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 @without_garbage_collection()
@@ -45,10 +45,6 @@ def saved(root: Any, *, defaults: bool = False) -> bytes:
     resource.append(root)
     resource.save(options={XMIOptions.SERIALIZE_DEFAULT_VALUES: defaults})
     return content.getvalue()
-
-
-def xml_text(text: str) -> str:
-    return _NOT_XML.sub("\ufffd", text)
 
 
 def ecore_names(names: Iterable[str], taken: Iterable[str] = (), reserved: Iterable[str] = ()) -> dict[str, str]:

@@ -6,13 +6,14 @@ import msgspec
 from lxml import etree
 from msgspec.structs import fields
 
+from situate.base.xml import xml_text
 from situate.model.context import AbstractTest
 from situate.model.event import Event, Stop
 from situate.model.expression import Argument, Expression, Node, Value
 from situate.model.metamodel import Attribute, Metamodel
 from situate.model.roles import Assignment, Driver
 from situate.model.wording import describe
-from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
+from situate.ontology.ecore import CORE_NAME, Package, saved
 from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
 from situate.ontology.xmi_input import feature_for

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import msgspec
 
 from situate.base.diagnostic import suggest
+from situate.base.xml import xml_text
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Change, Channel, Event, Fault, Link, Send, Stop, Unlink
@@ -14,7 +15,6 @@ from situate.model.metamodel import ROOT, Attribute, Parameter
 from situate.model.roles import Assignment, Driver
 from situate.model.specification import Specification
 from situate.model.wording import describe
-from situate.ontology.ecore import xml_text
 from situate.ontology.terms import CORE
 from situate.ontology.xmi_objects import XmiObjects
 

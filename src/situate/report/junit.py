@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from situate.base.xml import xml_text
 from situate.model.verdict import TraceResult
-from situate.report.svg import NOT_IN_XML
 from situate.report.wording import EVERY_TEST, NEVER_MOVED, broken_assumptions, details, gaps, omissions, why_partial
 from situate.store.layout import RunId
 from situate.store.results import Results
@@ -34,7 +34,7 @@ def junit(results: Results, waivers: Waivers) -> bytes:
     for suite in root:
         suite.set("skipped", str(len(suite.findall(".//skipped"))))
     indent(root)
-    text = NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    text = xml_text(tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from markupsafe import Markup, escape
 
+from situate.base.xml import xml_text
 from situate.model.shape import Point
 
 LINE = 16
@@ -14,7 +15,6 @@ LINE = 16
 _LETTER_WIDTH = 7.3
 """Pictures use a monospaced font, so that text can be measured without a browser."""
 
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # A page sets the variables for its light and dark themes; a file on its own has the fallbacks.
 INK = "var(--ink,#1c2430)"
@@ -40,7 +40,7 @@ def element(name: str, *content: str, style: str = "", **attributes: object) -> 
             value = round(value, 3)
         if value is not None:
             written += f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
-    return Markup(NOT_IN_XML.sub("\ufffd", f"<{name}{written}>{Markup().join(content)}</{name}>"))
+    return Markup(xml_text(f"<{name}{written}>{Markup().join(content)}</{name}>"))
 
 
 def picture(title: str, width: float, height: float, *content: str, left: float = 0, top: float = 0) -> Markup:

@@ -91,9 +91,9 @@ class StoredSuite:
         stored = self.read(test)
         return stored.names if stored else ()
 
-    def read_all(self, specification: Specification | None = None) -> Iterator[AbstractTest]:
+    def read_all(self) -> Iterator[AbstractTest]:
         for id in self.ids():
-            test = self.read(id, specification)
+            test = self.read(id)
             if test is not None:
                 yield test
 
