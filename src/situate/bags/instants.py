@@ -6,16 +6,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from situate.model.specification import Specification
-from situate.model.trace import (
-    Appeared,
-    Changed,
-    Disappeared,
-    Header,
-    LinkBroken,
-    LinkMade,
-    Record,
-    microseconds,
-)
+from situate.model.trace import Appeared, Changed, Disappeared, Header, Record, microseconds
+from situate.oracle.instants import end_instant, play
 from situate.oracle.replay import BadRecord, Replay
 
 _decode = msgspec.json.Decoder(Record).decode
@@ -53,24 +45,13 @@ class Instants:
                 record = _decode(line)
                 time = instant.time if isinstance(record, Header) else microseconds(record.t)
                 if time > instant.time:
-                    yield self._settled(instant)
+                    end_instant(self._replay, instant.time)
+                    yield instant
                     instant = Instant(time)
-                self._apply(record)
+                play(self._replay, record)
                 instant.records.append(record)
             except (msgspec.DecodeError, BadRecord):
                 pass
             instant.lines.append(line)
-        yield self._settled(instant)
-
-    def _apply(self, record: Record) -> None:
-        if isinstance(record, Header):
-            self._replay.begin(record)
-        elif isinstance(record, Changed):
-            self._replay.change(record)
-        elif isinstance(record, Appeared | Disappeared | LinkMade | LinkBroken):
-            self._replay.restructure(record)
-
-    def _settled(self, instant: Instant) -> Instant:
-        self._replay.derive_rates(instant.time)
-        self._replay.settle()
-        return instant
+        end_instant(self._replay, instant.time)
+        yield instant

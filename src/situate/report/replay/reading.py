@@ -14,10 +14,10 @@ from situate.model.expression import Expression
 from situate.model.specification import Specification
 from situate.model.trace import Disappeared, LinkBroken, LinkMade, Record
 from situate.model.verdict import Failure, TraceResult
+from situate.oracle.instants import Instant, instants
 from situate.oracle.replay import Replay
 from situate.protocol.system import System
 from situate.report.excerpt import SAME_TIME
-from situate.report.instants import Instant, instants
 from situate.report.replay.data import Curve, RunReplay
 from situate.report.replay.equipment import Equipment
 from situate.report.replay.events import EventMarks

@@ -1,4 +1,4 @@
-"""Plays a trace's records into a world, one instant at a time."""
+"""Plays a trace's records into a world, one instant at a time, for what shows a run and does not judge it."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -25,18 +25,26 @@ def instants(replay: Replay, records: Iterable[Record]) -> Iterator[Instant]:
             replay.begin(record)
             continue
         if now is not None and record.t > now:
-            yield _closed(replay, now, record.t, own)
+            yield Instant(now, record.t, own, end_instant(replay, microseconds(now)))
             own = []
         now = record.t
         own.append(record)
-        if isinstance(record, Changed):
-            replay.change(record)
-        elif isinstance(record, Appeared | Disappeared | LinkMade | LinkBroken):
-            replay.restructure(record)
+        play(replay, record)
     if now is not None:
-        yield _closed(replay, now, math.inf, own)
+        yield Instant(now, math.inf, own, end_instant(replay, microseconds(now)))
 
 
-def _closed(replay: Replay, now: float, following: float, records: list[Record]) -> Instant:
-    replay.derive_rates(microseconds(now))
-    return Instant(now, following, records, replay.settle())
+def play(replay: Replay, record: Record) -> None:
+    """Passes over a record that leaves the world as it is, such as a message. Raises BadRecord."""
+    if isinstance(record, Header):
+        replay.begin(record)
+    elif isinstance(record, Changed):
+        replay.change(record)
+    elif isinstance(record, Appeared | Disappeared | LinkMade | LinkBroken):
+        replay.restructure(record)
+
+
+def end_instant(replay: Replay, time: int) -> Changes:
+    """Call it once all records of that microsecond have been played."""
+    replay.derive_rates(time)
+    return replay.settle()
