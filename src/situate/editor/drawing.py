@@ -4,11 +4,9 @@ from situate.editor.picture import Picture
 from situate.editor.snapshot import Snapshot
 from situate.language.syntax import Syntax
 from situate.model.context import AbstractTest
-from situate.model.event import Event
 from situate.model.expression import Fragment
-from situate.model.scene import Scene
-from situate.model.specification import Setting, Specification
-from situate.model.wording import describe_effect, describe_event
+from situate.model.specification import Setting
+from situate.model.wording import numbered_events
 from situate.project.loader import Project
 
 SCENES = ("site", "base", "context", "mission", "test")
@@ -17,7 +15,7 @@ DRAWN = (*SCENES, "scenario", "property", "assume", "behaviour", "tolerate")
 
 def diagram(snapshot: Snapshot, node: Syntax, name: str) -> Picture:
     """Of a declaration that needs no placing. Errors in other declarations do not matter."""
-    from situate.report.fragment_svg import fragment_svg
+    from situate.report.declaration_svg import behaviour_svg, tolerated_svg
     from situate.report.sequence import requirement_diagram
     from situate.report.sequence_svg import sequence_svg
 
@@ -26,11 +24,9 @@ def diagram(snapshot: Snapshot, node: Syntax, name: str) -> Picture:
     if node.kind in ("scenario", "property", "assume") and requirement and requirement.place == node.place:
         return Picture(name, str(sequence_svg(requirement_diagram(requirement), titled=True)))
     if node.kind == "behaviour" and (behaviour := specification.behaviours.get(name)):
-        lines = [*_numbered(behaviour.events), "Then it starts again."]
-        return Picture(name, str(fragment_svg(name, behaviour.scope, lines)))
+        return Picture(name, str(behaviour_svg(name, behaviour)))
     if node.kind == "tolerate" and specification.tolerated:
-        faults = [describe_effect(fault) for fault in specification.tolerated]
-        return Picture(name, str(fragment_svg("Faults to be tolerated", Fragment(), faults)))
+        return Picture(name, str(tolerated_svg(specification)))
     return held_up(snapshot, name, node)
 
 
@@ -49,13 +45,14 @@ def scene(project: Project, kind: str, name: str) -> Picture:
     from situate.generate.builder import AbstractTestBuilder
     from situate.generate.plan import context_plan, written_plan
     from situate.placement.scene import place
+    from situate.report.declaration_svg import site_svg
     from situate.report.fragment_svg import fragment_svg
     from situate.report.plan_svg import scene_svg
     from situate.report.wording import roles
 
     specification = project.specification
     if kind == "site":
-        return _site(specification)
+        return Picture("site", str(site_svg(specification)))
     settings = {"context": specification.contexts, "mission": specification.missions, "test": specification.tests}
     setting: Setting | None = specification.base if kind == "base" else settings[kind].get(name)
     if setting is None:
@@ -66,27 +63,11 @@ def scene(project: Project, kind: str, name: str) -> Picture:
         plan = context_plan(setting) if kind == "context" else written_plan(specification, setting)
     test = AbstractTestBuilder(specification, (), 0, project.settings.simulation.duration).make(plan)
     if not isinstance(test, AbstractTest):
-        svg = fragment_svg(name, setting.fragment, _numbered(setting.events))
+        svg = fragment_svg(name, setting.fragment, numbered_events(setting.events))
         # A context may serve a requirement alone, and speak of what holds only later in a run.
         words = "No scene starts with it" if kind == "context" else "It cannot be set up"
         return Picture(name, str(svg), f"{words}: {test.reason}")
     placed = place(specification, test, 0)
-    caption = [f"{name}: {setting.title}" if setting.title else name, *roles(placed), *_numbered(placed.events)]
+    caption = [f"{name}: {setting.title}" if setting.title else name, *roles(placed), *numbered_events(placed.events)]
     svg = scene_svg(specification, placed, caption)
     return Picture(name, str(svg), "One of the scenes that fit. A run may place it otherwise.")
-
-
-def _site(specification: Specification) -> Picture:
-    from situate.report.plan_svg import scene_svg
-    from situate.report.roads_svg import junctions_as_objects, network_corners
-
-    site = specification.site
-    assert site
-    junctions = junctions_as_objects(specification) if site.roads else ()
-    placed = Scene(test="site", objects=(*site.objects, *junctions), links=site.links)
-    corners = network_corners(site.roads) if site.roads else ()
-    return Picture("site", str(scene_svg(specification, placed, ["The site"], corners)))
-
-
-def _numbered(events: tuple[Event, ...]) -> list[str]:
-    return [f"{number}. {describe_event(event)}" for number, event in enumerate(events, 1)]

@@ -27,6 +27,10 @@ def describe_event(event: Event) -> str:
     return f"maybe {text}" if event.maybe else text
 
 
+def numbered_events(events: tuple[Event, ...]) -> list[str]:
+    return [f"{number}. {describe_event(event)}" for number, event in enumerate(events, 1)]
+
+
 def describe_effect(event: Event) -> str:
     """What happens, without when."""
     verb = type(event).__name__.lower()

@@ -1,21 +1,19 @@
 """Pictures with which an expert can review a model without running it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
-from situate.model.event import Event
 from situate.model.expression import Expression, Fragment, free_objects
 from situate.model.scenario import Requirement, Titled
-from situate.model.scene import Scene
 from situate.model.specification import Setting, Specification
-from situate.model.wording import describe_effect, describe_event
+from situate.model.wording import numbered_events
 from situate.report.class_diagram import class_diagram
+from situate.report.declaration_svg import behaviour_svg, site_svg, tolerated_svg
 from situate.report.fragment_svg import fragment_svg
 from situate.report.gallery import Picture, gallery_page
 from situate.report.plan_svg import scene_svg
-from situate.report.roads_svg import junctions_as_objects, network_corners
 from situate.report.run_svg import run_svg
 from situate.report.sequence import Arrow, Diagram, Frame, flatten, requirement_diagram
 from situate.report.sequence_svg import sequence_svg
@@ -75,21 +73,15 @@ def _notation(diagram: Diagram) -> Iterator[str]:
 
 def _site(specification: Specification) -> _Drawn:
     site = specification.site
-    if site and site.roads:
-        scene = Scene(test="site", objects=(*site.objects, *junctions_as_objects(specification)), links=site.links)
-        yield Picture("site.svg", scene_svg(specification, scene, ["The site"], network_corners(site.roads)))
-    elif site and (site.map or site.objects):
-        scene = Scene(test="site", objects=site.objects, links=site.links)
-        yield Picture("site.svg", scene_svg(specification, scene, ["The site"]))
+    if site and (site.roads or site.map or site.objects):
+        yield Picture("site.svg", site_svg(specification))
 
 
 def _behaviours(specification: Specification) -> _Drawn:
     for name, one in specification.behaviours.items():
-        lines = [*_numbered(one.events), "Then it starts again."]
-        yield Picture(f"behaviours/{_file_name(name)}.svg", fragment_svg(_title(one), one.scope, lines))
+        yield Picture(f"behaviours/{_file_name(name)}.svg", behaviour_svg(_title(one), one))
     if specification.tolerated:
-        faults = [describe_effect(fault) for fault in specification.tolerated]
-        yield Picture("tolerate.svg", fragment_svg("Faults to be tolerated", Fragment(), faults))
+        yield Picture("tolerate.svg", tolerated_svg(specification))
 
 
 def _fragments(specification: Specification) -> _Drawn:
@@ -111,7 +103,7 @@ def _setting_svg(specification: Specification, setting: Setting) -> str:
         ids = {placed.id for placed in specification.site.objects}
         of_site = [one for one in specification.base.fragment.conditions if _is_only_about(one, ids)]
         fragment = Fragment(fragment.variables, tuple(one for one in fragment.conditions if one not in of_site))
-    return fragment_svg(_title(setting), fragment, [*_numbered(setting.events), *roles(setting)])
+    return fragment_svg(_title(setting), fragment, [*numbered_events(setting.events), *roles(setting)])
 
 
 def _is_only_about(condition: Expression, ids: set[str]) -> bool:
@@ -133,7 +125,11 @@ def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
         for file in folder.suite.scene_files(id):
             scene, sample = folder.suite.read_scene(id, file, specification), sample_of(file)
             stem = id if sample is None else f"{id}-{sample}"
-            caption = [f"{stem}: {test.why}" if test and test.why else stem, *roles(scene), *_numbered(scene.events)]
+            caption = [
+                f"{stem}: {test.why}" if test and test.why else stem,
+                *roles(scene),
+                *numbered_events(scene.events),
+            ]
             yield Picture(f"scenes/{stem}.svg", scene_svg(specification, scene, caption))
 
 
@@ -152,10 +148,6 @@ def _failed_runs(specification: Specification, folder: OutputFolder) -> _Drawn:
             drawn = run_svg(specification, scene, folder.runs.trace(run), [caption])
             tags = chain.from_iterable(receipt.result.requirements[one].tags for one in violated)
             yield Picture(f"failures/{name}.svg", drawn, tuple(dict.fromkeys(tags)))
-
-
-def _numbered(events: Sequence[Event]) -> list[str]:
-    return [f"{number}. {describe_event(event)}" for number, event in enumerate(events, 1)]
 
 
 def _file_name(name: str) -> str:
