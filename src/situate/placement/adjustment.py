@@ -17,9 +17,10 @@ from random import Random
 from typing import NamedTuple
 
 from situate.model import expression as e
+from situate.placement.conditions import PlacementCondition
 from situate.placement.formula import AtLeast, Formula, check, is_real
 from situate.placement.layout import Body, Layout
-from situate.placement.plan import PlacementCondition, PlacementPlan
+from situate.placement.plan import PlacementPlan
 from situate.semantics import footprint as plane
 from situate.semantics.matcher import compile_expression
 

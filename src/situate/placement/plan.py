@@ -17,19 +17,12 @@ from typing import TYPE_CHECKING
 from situate.model import expression as e
 from situate.model.metamodel import ROOT
 from situate.model.shape import Shape
-from situate.placement.formula import (
-    AtLeast,
-    Check,
-    Formula,
-    SpatialAtom,
-    assume,
-    atoms,
-    check,
-    conjuncts,
-    objects_of,
-)
+from situate.placement.bounds import bound_of
+from situate.placement.conditions import PlacementCondition, conditions_of, demands
+from situate.placement.formula import AtLeast, Formula, SpatialAtom, atoms, conjuncts, objects_of
 from situate.placement.layout import Body, Layout
-from situate.placement.region import INF, OPEN, Region, Vicinity, bound_of
+from situate.placement.parts import INF, OPEN
+from situate.placement.region import Region, Vicinity
 from situate.placement.site import fixed_objects
 from situate.semantics.footprint import Disc, Outline
 from situate.semantics.matcher import evaluate
@@ -48,17 +41,6 @@ BRANCH_LIMIT = 16
 
 
 @dataclass(eq=False)
-class PlacementCondition:
-    formula: Formula
-    bodies: list[Body]
-    reads: set[tuple[str, str]]  # object, and attribute or `frame`
-    sight: bool  # it reads `sees` or the like, which any solid can change
-    exactly: Check
-    nearly: Check  # with equalities loosened
-    due: int = 0  # the index of the step from which it can be tested
-
-
-@dataclass(eq=False)
 class PlacementStep:
     """The placing of one body."""
 
@@ -72,7 +54,7 @@ class PlacementStep:
 
     @property
     def finds_ways(self) -> bool:
-        return any(_demands(condition.formula, "reachable") for condition in self.conditions + self.guards)
+        return any(demands(condition.formula, "reachable") for condition in self.conditions + self.guards)
 
 
 class PlacementPlan:
@@ -96,7 +78,7 @@ class PlacementPlan:
         for subject in bodies.keys() & subjects:
             bodies[subject].is_subject = bodies[subject].is_driven = True
 
-        self.conditions = [self._condition(formula) for formula in _simplified(formulas)]
+        self.conditions = conditions_of(formulas, self.layout)
         self.of_sight = [condition for condition in self.conditions if condition.sight]
         self.touching: dict[Body, list[PlacementCondition]] = {body: [] for body in bodies.values()}  # those naming it
         self.reads: set[tuple[str, str]] = set()
@@ -173,31 +155,9 @@ class PlacementPlan:
     def wider(self, step: PlacementStep) -> Iterator[Region]:
         """Where to start adjusting if the step's own regions are empty: in the body's container, or else anywhere."""
         own = [condition.formula for condition in step.conditions if len(condition.bodies) == 1]
-        within = [condition.formula for condition in step.conditions if _demands(condition.formula, "contains")]
+        within = [condition.formula for condition in step.conditions if demands(condition.formula, "contains")]
         yield Region(step.body, own + within, self.layout, self.vicinity)
         yield Region(step.body, own, self.layout, self.vicinity)
-
-    def _condition(self, formula: Formula) -> PlacementCondition:
-        reads: set[tuple[str, str]] = set()
-        for atom in atoms(formula):
-            for node in e.walk(atom.expression):
-                reads.update(self._reads_of(node, atom))
-        sight = any(atom.reads_surroundings for atom in atoms(formula))
-        bodies = [self.layout.bodies[id] for id in objects_of(formula) if id in self.layout.bodies]
-        return PlacementCondition(
-            formula, bodies, reads, sight, exactly=check(formula, exact=True), nearly=check(formula, exact=False)
-        )
-
-    def _reads_of(self, node: e.Expression, atom: SpatialAtom) -> list[tuple[str, str]]:
-        if isinstance(node, e.Read | e.Has):
-            # A quantifier's variable can stand for any of the atom's objects.
-            owners = (node.owner,) if node.owner in self.layout.bodies else atom.objects
-            return [(owner, node.attribute) for owner in owners]
-        if isinstance(node, e.Measure) and node.name in ("closingSpeed", "timeToCollision"):
-            return [(owner, "speed") for owner in atom.objects]
-        if isinstance(node, e.Measure) and node.name in ("ahead", "lateral", "bearing"):
-            return [(node.objects[0], "frame")]
-        return []
 
     def _read_atoms(self) -> None:
         """Finds the pinned attributes, the lines of sight, and the bodies that are meant to share ground."""
@@ -205,13 +165,13 @@ class PlacementPlan:
         for condition in self.conditions:
             bodies, formula = condition.bodies, condition.formula
             for atom in atoms(formula):
-                if _demands(atom, "contains") and len(atom.objects) == 2:
+                if demands(atom, "contains") and len(atom.objects) == 2:
                     self._share([self.layout.bodies[id] for id in atom.objects if id in self.layout.bodies])
             if len(bodies) == 1 and isinstance(formula, SpatialAtom):
                 self._note_pin(bodies[0], formula)
-            elif len(bodies) == 2 and _demands(formula, "sees"):
+            elif len(bodies) == 2 and demands(formula, "sees"):
                 self.layout.sights.append((bodies[0], bodies[1]))
-            elif len(bodies) == 2 and _demands(formula, "contains"):
+            elif len(bodies) == 2 and demands(formula, "contains"):
                 outer, inner = bodies
                 containers[inner].append(outer)
                 self.contents[outer].append(inner)
@@ -293,7 +253,7 @@ class PlacementPlan:
         """Gives each condition to the step at which it is due."""
         occluders = [index for body, index in self.index.items() if body.shape.solid or body.is_area]
         # The cheap ones are tested first.
-        for condition in sorted(self.conditions, key=lambda one: _demands(one.formula, "reachable")):
+        for condition in sorted(self.conditions, key=lambda one: demands(one.formula, "reachable")):
             formula = condition.formula
             condition.due = max((self.index.get(body, 0) for body in condition.bodies), default=0)
             if isinstance(formula, SpatialAtom) and formula.wants_room:
@@ -303,7 +263,7 @@ class PlacementPlan:
                     if index > condition.due:
                         self.steps[index].guards.append(condition)
             # The layout keeps later solids out of a demanded line of sight. Other uses of `sees` wait for them all.
-            elif condition.sight and not _demands(formula, "sees"):
+            elif condition.sight and not demands(formula, "sees"):
                 condition.due = max([condition.due, *occluders])
             if self.steps:
                 self.steps[condition.due].conditions.append(condition)
@@ -360,19 +320,17 @@ class PlacementPlan:
         if step.rooms:
             names.append("room")
         step.names = {name: f"{body.id}.{name}" for name in names}
-        if roads:
-            return
-        # The middle of their ranges: an area stands upright, and the first one at the centre of the vicinity.
+        if not roads:
+            self._set_usual(step)
+
+    def _set_usual(self, step: PlacementStep) -> None:
+        """The middle of their ranges: an area stands upright, and the first one at the centre of the vicinity."""
+        body, names = step.body, step.names
         if "heading" in names and "heading" not in self.adjustable(body):
             step.usual["heading"] = 0.5
-        if (
-            "x" in names
-            and "y" in names
-            and body.is_area
-            and step is self.steps[0]
-            and not step.conditions
-            and not self.layout.world.floor
-        ):
+        is_first_area = body.is_area and step is self.steps[0]
+        is_free = "x" in names and "y" in names and not step.conditions
+        if is_first_area and is_free and not self.layout.world.floor:
             step.usual |= {"x": 0.5, "y": 0.5}
 
     def _unpinned(self, body: Body) -> list[str]:
@@ -392,11 +350,6 @@ def _stands(values: dict[str, object]) -> bool:
     return "x" in values and "y" in values
 
 
-def _demands(formula: Formula, measure: str) -> bool:
-    """Whether the formula just says that this relation holds."""
-    return isinstance(formula, SpatialAtom) and formula.positive and formula.measures(measure)
-
-
 def _all_containers(body: Body, containers: Mapping[Body, list[Body]]) -> set[Body]:
     """The body's containers, theirs, and so on."""
     found: set[Body] = set()
@@ -407,12 +360,3 @@ def _all_containers(body: Body, containers: Mapping[Body, list[Body]]) -> set[Bo
                 found.add(outer)
                 pending.append(outer)
     return found
-
-
-def _simplified(formulas: Iterable[Formula]) -> list[Formula]:
-    """The conjuncts, each once, and without what the plain atoms among them settle."""
-    parts = dict.fromkeys(chain.from_iterable(map(conjuncts, formulas)))
-    simplified: list[Formula] = []
-    for part in parts:
-        simplified += conjuncts(part if isinstance(part, SpatialAtom) else assume(part, parts))
-    return list(dict.fromkeys(simplified))

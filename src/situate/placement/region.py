@@ -1,9 +1,9 @@
 """The region that an object's conditions allow it, as a map from numbers between 0 and 1 to a pose.
 
 To draw poses from the whole plane until one fits would fail for any narrow condition. So each condition that bounds
-one quantity of the object is solved for that quantity (`bound_of`). The objects before it stand already, and so the
+one quantity of the object is solved for that quantity (`bounds.py`). The objects before it stand already, and so the
 other side is a number. Bounds on size, speed and heading give intervals, and those attributes are drawn first. Each
-bound on the place then gives a simple part of the plane in which the centre must lie:
+bound on the place then gives a simple part of the plane (`parts.py`) in which the centre must lie:
 
     room contains robot                  a box: the room, less the robot's extent at its heading
     1 m <= ahead(robot, person) <= 2 m   a box in the robot's frame, open to both sides
@@ -21,32 +21,18 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from situate.model import expression as e
-from situate.model.expression import MIRRORED, Comparator, Expression
-from situate.model.shape import Point, Span
+from situate.model.expression import Comparator
+from situate.model.shape import Span
+from situate.placement.bounds import USUAL, Quantity, bound_of
 from situate.placement.formula import Formula, SpatialAtom
 from situate.placement.layout import Body, Layout
+from situate.placement.parts import INF, OPEN, Box, Sector, clipped, common, cut_to, farthest, farthest_bound
 from situate.semantics import footprint as plane
 from situate.semantics.footprint import Rectangle
 from situate.semantics.matcher import compile_expression
 
 if TYPE_CHECKING:
     from situate.placement.ground import Ground
-
-INF = math.inf
-OPEN: Span = (-INF, INF)
-USUAL: dict[str, Span] = {
-    "length": (0.0, 2.0),
-    "width": (0.0, 2.0),
-    "height": (0.0, 2.0),
-    "speed": (0.0, 1.5),
-    "heading": (-math.pi, math.pi),
-}
-"""The attributes that are drawn before the position, in order, with the range of one that nothing bounds."""
-
-_RANK = {name: rank for rank, name in enumerate(USUAL)}
-Quantity = tuple[str, str]
-"""An attribute and no partner, or a measure and the other object. `own` marks a measure in the object's own frame."""
 
 
 class Vicinity(NamedTuple):
@@ -55,46 +41,6 @@ class Vicinity(NamedTuple):
     x: float
     y: float
     reach: float
-
-
-class Box(NamedTuple):
-    """A rectangle in the frame of an origin and a heading."""
-
-    x: float
-    y: float
-    heading: float
-    along: Span
-    across: Span
-
-    def size(self) -> float:
-        """Its area, with a little added so that of two lines the shorter is the smaller."""
-        return (self.along[1] - self.along[0] + 1e-6) * (self.across[1] - self.across[0] + 1e-6)
-
-    def point(self, u: float, v: float) -> Point:
-        x, y, heading, (back, front), (right, left) = self
-        along, across = back + u * (front - back), right + v * (left - right)
-        cos, sin = math.cos(heading), math.sin(heading)
-        return x + along * cos - across * sin, y + along * sin + across * cos
-
-
-class Sector(NamedTuple):
-    """A part of a ring: `along` is the distance from the origin, and `across` the bearing."""
-
-    x: float
-    y: float
-    heading: float
-    along: Span
-    across: Span
-
-    def size(self) -> float:
-        near, far = self.along
-        return (far - near + 1e-6) * (far + near + 1e-6) * (self.across[1] - self.across[0] + 1e-6) / 2
-
-    def point(self, u: float, v: float) -> Point:
-        x, y, heading, (near, far), (right, left) = self
-        away = math.sqrt(near * near + u * (far * far - near * near))  # even by area, and not by radius
-        angle = heading + right + v * (left - right)
-        return x + away * math.cos(angle), y + away * math.sin(angle)
 
 
 class Region:
@@ -178,9 +124,9 @@ class Region:
         # The spans of x and y become a bounding box of the intersection.
         xs, ys = self._span("x", ""), self._span("y", "")
         if ground and not (self._body.is_area and self._body.is_pinned):
-            xs, ys = _common(xs, *ground.xs), _common(ys, *ground.ys)
+            xs, ys = common(xs, *ground.xs), common(ys, *ground.ys)
         for part in parts:
-            xs, ys = _clipped(xs, ys, part)
+            xs, ys = clipped(xs, ys, part)
 
         room = None if self.containers else _chosen_room(rooms, choice, xs, ys)
         if room is not None:
@@ -188,7 +134,7 @@ class Region:
             if inside is None:
                 return None, None
             parts.append(inside)
-            xs, ys = _clipped(xs, ys, inside)
+            xs, ys = clipped(xs, ys, inside)
 
         parts = self._made_finite(parts, xs, ys)
         if any(part.along[0] > part.along[1] + 1e-9 or part.across[0] > part.across[1] + 1e-9 for part in parts):
@@ -199,11 +145,11 @@ class Region:
     def _made_finite(self, parts: list[Box | Sector], xs: Span, ys: Span) -> list[Box | Sector]:
         """Cuts the parts to the bounding box, which is a part too. Where that is open, the vicinity closes it."""
         if math.isfinite(sum(xs) + sum(ys)):
-            parts = [_cut(part, _farthest(xs, ys, part.x, part.y)) for part in parts]
+            parts = [cut_to(part, farthest(xs, ys, part.x, part.y)) for part in parts]
             return [*parts, Box(0.0, 0.0, 0.0, xs, ys)]
         x, y, reach = self._vicinity
-        reach += max(map(_farthest_bound, parts), default=0.0)  # so that "at least 100 m away" leaves something
-        parts = [_cut(part, reach) for part in parts]
+        reach += max(map(farthest_bound, parts), default=0.0)  # so that "at least 100 m away" leaves something
+        parts = [cut_to(part, reach) for part in parts]
         if not parts or xs != OPEN or ys != OPEN:
             xs, ys = _closed(xs, (x - reach, x + reach), 0.5), _closed(ys, (y - reach, y + reach), 0.5)
             parts.append(Box(0.0, 0.0, 0.0, xs, ys))
@@ -238,61 +184,6 @@ def _chosen_room(rooms: list[Body], choice: float, xs: Span, ys: Span) -> Body |
         return None
     rooms = [room for room in rooms if _meets(xs, room.x, room.radius) and _meets(ys, room.y, room.radius)]
     return rooms[int(choice * len(rooms))] if rooms else None
-
-
-def bound_of(atom: SpatialAtom, id: str) -> tuple[Quantity, Comparator, Expression] | None:
-    """Solves a comparison for the object's quantity that is drawn last, where that occurs once and linearly."""
-    comparison = atom.comparison
-    if comparison is None or comparison.operator == "!=":
-        return None
-    ranked: list[tuple[int, Expression]] = []
-    for node in e.walk(comparison):
-        if isinstance(node, e.Exists | e.Count):
-            return None
-        if isinstance(node, e.Read) and node.owner == id and node.attribute in e.BUILT_IN_ATTRIBUTES:
-            ranked.append((_RANK.get(node.attribute, len(_RANK)), node))
-        elif isinstance(node, e.Measure) and id in node.objects:
-            ranked.append((len(_RANK), node))
-    # The object's other quantities in the comparison have been drawn by then, and so count as numbers.
-    last_rank = max((rank for rank, _ in ranked), default=0)
-    last = [node for rank, node in ranked if rank == last_rank]
-    match last:
-        case [e.Read(_, attribute)]:
-            quantity = attribute, ""
-        case [e.Measure("distance" | "gap" as name, (a, b))] if a != b:
-            quantity = name, a if b == id else b
-        case [e.Measure("ahead" | "lateral" | "bearing" as name, (a, b))] if a != b:
-            quantity = (name, a) if b == id else (f"own {name}", b)
-        case _:
-            return None
-    operator: Comparator = comparison.operator
-    side, limit = comparison.left, comparison.right
-    if last[0] not in e.walk(side):
-        operator, side, limit = MIRRORED[operator], limit, side
-    solved = _solve(side, operator, limit, last[0])
-    return None if solved is None else (quantity, *solved)
-
-
-def _solve(
-    side: Expression, operator: Comparator, limit: Expression, unknown: Expression
-) -> tuple[Comparator, Expression] | None:
-    """Takes all but the unknown over to the limit's side, one operation at a time."""
-    match side:
-        case _ if side == unknown:
-            return operator, limit
-        case e.Arithmetic("neg", (inner,)):
-            return _solve(inner, MIRRORED[operator], e.Arithmetic("neg", (limit,)), unknown)
-        case e.Arithmetic("-", (left, right)):
-            return _solve(e.Arithmetic("+", (left, e.Arithmetic("neg", (right,)))), operator, limit, unknown)
-        case e.Arithmetic("+", (left, right)):
-            inner, rest = (left, right) if unknown in e.walk(left) else (right, left)
-            return _solve(inner, operator, e.Arithmetic("-", (limit, rest)), unknown)
-        case e.Arithmetic("*", (e.Constant() as factor, inner)) if not isinstance(inner, e.Constant):
-            return _solve(e.Arithmetic("*", (inner, factor)), operator, limit, unknown)
-        case e.Arithmetic("*" | "/" as sign, (inner, e.Constant(int() | float() as value) as factor)) if value:
-            limit = e.Arithmetic("/" if sign == "*" else "*", (limit, factor))
-            return _solve(inner, operator if value > 0 else MIRRORED[operator], limit, unknown)
-    return None
 
 
 def _inside(container: Body, body: Body) -> Box | None:
@@ -330,43 +221,5 @@ def _closed(span: Span, usual: Span, least: float) -> Span:
     return low, high
 
 
-def _farthest_bound(part: Box | Sector) -> float:
-    """The greatest of its finite bounds in metres."""
-    ends = part.along if isinstance(part, Sector) else (*part.along, *part.across)
-    return max((abs(end) for end in ends if math.isfinite(end)), default=0.0)
-
-
-def _cut(part: Box | Sector, reach: float) -> Box | Sector:
-    """The part without what is further from its origin than that."""
-    x, y, heading, along, across = part
-    if isinstance(part, Sector):
-        return Sector(x, y, heading, (along[0], min(along[1], reach)), across)
-    return Box(x, y, heading, _common(along, -reach, reach), _common(across, -reach, reach))
-
-
-def _clipped(xs: Span, ys: Span, part: Box | Sector) -> tuple[Span, Span]:
-    """Narrows the spans to the part's bounding box."""
-    if isinstance(part, Sector):
-        far = part.along[1]
-        return _common(xs, part.x - far, part.x + far), _common(ys, part.y - far, part.y + far)
-    (back, front), (right, left) = part.along, part.across
-    length, width = front - back, left - right
-    if not math.isfinite(length) or not math.isfinite(width):
-        return xs, ys
-    x, y = part.point(0.5, 0.5)
-    cos, sin = abs(math.cos(part.heading)), abs(math.sin(part.heading))
-    dx, dy = (length * cos + width * sin) / 2 + 1e-12, (length * sin + width * cos) / 2 + 1e-12
-    return _common(xs, x - dx, x + dx), _common(ys, y - dy, y + dy)
-
-
-def _common(span: Span, low: float, high: float) -> Span:
-    # This is the placer's innermost loop, which calls of `max` and `min` would slow down.
-    return low if low > span[0] else span[0], high if high < span[1] else span[1]
-
-
 def _meets(span: Span, centre: float, radius: float) -> bool:
     return span[0] <= centre + radius and centre - radius <= span[1]
-
-
-def _farthest(xs: Span, ys: Span, x: float, y: float) -> float:
-    return math.hypot(max(x - xs[0], xs[1] - x), max(y - ys[0], ys[1] - y))
