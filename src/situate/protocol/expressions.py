@@ -190,13 +190,7 @@ def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: R
     for clause in clauses.all("arcs"):
         arcs += [(clause.parts[0].text, token) for token in clause.all("token")]
     places = [resolve(token.all("path")[0], verb) for verb, token in arcs]
-    chosen: list[Syntax] = []
-    for clause in clauses.all("choose"):
-        chosen += clause.parts
-    for name, field in unique(chosen, "variable").items():
-        if name in scope.terms:
-            raise field.error(f"'{name}' is a parameter or a value already")
-        rule.variables[name] = scope.sort(field.parts[1])
+    _declare_chosen(rule, clauses, scope)
     mentions = Counter(part.name for part in clauses.walk() if part.kind == "name")
     patterns = {}
     for (verb, token), (_, sort) in zip(arcs, places, strict=True):
@@ -206,8 +200,7 @@ def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: R
     for (verb, token), (place, sort) in zip(arcs, places, strict=True):
         term = _arc_term(verb, token, sort, scope, patterns.get(token))
         if verb == "put" and term.variables:
-            # A binding that would put a token outside the place's colour set does not fire. So a counter stops at its
-            # end.
+            # A binding that would put a token outside the colour set does not fire. So a counter stops at its end.
             rule.fits.append(applied(BOOLEAN, lambda bag, sort=sort: all(one in sort for one in bag), [term]))
         sides = {"take": [rule.takes], "put": [rule.puts], "read": [rule.takes, rule.puts], "no": [rule.below]}
         for side in sides[verb]:
@@ -217,6 +210,16 @@ def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: R
         # Apart, each conjunct is checked as soon as its own variables are bound.
         conjuncts = guard.parts if guard.kind == "conjunction" else [guard]
         rule.guards.extend(scope.term(conjunct, BOOLEAN) for conjunct in conjuncts)
+
+
+def _declare_chosen(rule: TransitionRule, clauses: Syntax, scope: NetScope) -> None:
+    chosen: list[Syntax] = []
+    for clause in clauses.all("choose"):
+        chosen += clause.parts
+    for name, field in unique(chosen, "variable").items():
+        if name in scope.terms:
+            raise field.error(f"'{name}' is a parameter or a value already")
+        rule.variables[name] = scope.sort(field.parts[1])
 
 
 def _arc_term(

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -67,55 +68,46 @@ def report_page(specification: Specification, results: Results, sources: Sources
     goals = GoalTable(goal_rows(specification, results, sources.own_goals), drawn)
     kinds = [kind for section in sections for kind in section.card.kinds]
     data = page_data(specification, results, sources, tests, goals, kinds)
-    broken = Counter[str]()  # for each constraint, the recordings that break it
-    warnings = Counter[str]()
-    for trace in results.traces:
-        warnings.update(trace.warnings)
-        if trace.test is None:  # a test may break one on purpose
-            broken.update(trace.broken)
     map = map_of(specification)
     has_plans = any(section.playback or section.shrunk for section in sections)
     plots = [(history.search, history_svg(history)) for history in sources.histories]
-    return (
-        page_environment()
-        .get_template("report.html.j2")
-        .render(
-            results=results,
-            sources=sources,
-            listed=_LISTED,
-            headline=wording.headline(results),
-            unfinished=wording.unfinished(results),
-            reproducing=reproducing,
-            lapsed=wording.lapsed(results),
-            departed=wording.departed(results),
-            omissions=wording.omissions(results),
-            partial=wording.why_partial(results),
-            aims=Aims(specification),
-            departure_hints=wording.departure_hints(results),
-            map_definition=map_definition(map) if map and has_plans else "",
-            tests=tests,
-            data=data,
-            goals=goals,
-            goal_words={row.name: row.words for row in goals.all},
-            failing=Counter((row.metric, row.kind) for row in goals.all if row.state == "failing"),
-            traces={trace.path: trace for trace in results.traces},
-            meanings=KINDS,
-            requirements=[RequirementRow(name, one.title, one.tags) for name, one in results.requirements.items()],
-            assumptions=list(_assumptions(specification, results)),
-            undecided=_undecided(results),
-            unrun=len(unrun),
-            broken=broken,
-            warnings=warnings,
-            failure_sections=sections,
-            diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
-            criteria=criteria,
-            further=results.further and wording.describe_further(results.further),
-            growth=growth_svgs(results.further) if results.further else [],
-            evidence=_evidence(results),
-            provenance=wording.evidence_lines(results)[: 1 + len(results.systems)] if results.date else [],
-            searches=[(search, plot) for search, plot in plots if plot],
-            explanations=[(one, explanation_svg(one)) for one in sources.explanations],
-        )
+    template = page_environment().get_template("report.html.j2")
+    return template.render(
+        results=results,
+        sources=sources,
+        listed=_LISTED,
+        headline=wording.headline(results),
+        unfinished=wording.unfinished(results),
+        reproducing=reproducing,
+        lapsed=wording.lapsed(results),
+        departed=wording.departed(results),
+        omissions=wording.omissions(results),
+        partial=wording.why_partial(results),
+        aims=Aims(specification),
+        departure_hints=wording.departure_hints(results),
+        map_definition=map_definition(map) if map and has_plans else "",
+        tests=tests,
+        data=data,
+        goals=goals,
+        goal_words={row.name: row.words for row in goals.all},
+        failing=Counter((row.metric, row.kind) for row in goals.all if row.state == "failing"),
+        traces={trace.path: trace for trace in results.traces},
+        meanings=KINDS,
+        requirements=[RequirementRow(name, one.title, one.tags) for name, one in results.requirements.items()],
+        assumptions=list(_assumptions(specification, results)),
+        undecided=_undecided(results),
+        unrun=len(unrun),
+        broken=_broken_constraints(results),
+        warnings=Counter(chain.from_iterable(trace.warnings for trace in results.traces)),
+        failure_sections=sections,
+        diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
+        criteria=criteria,
+        further=results.further and wording.describe_further(results.further),
+        growth=growth_svgs(results.further) if results.further else [],
+        evidence=_evidence(results),
+        provenance=wording.evidence_lines(results)[: 1 + len(results.systems)] if results.date else [],
+        searches=[(search, plot) for search, plot in plots if plot],
+        explanations=[(one, explanation_svg(one)) for one in sources.explanations],
     )
 
 
@@ -166,6 +158,11 @@ def _assumptions(specification: Specification, results: Results) -> Iterator[tup
         counts.update({broken.name for broken in trace.broken_assumptions})
     for name, assumption in specification.assumptions.items():
         yield assumption, sequence_svg(requirement_diagram(assumption)), counts[name]
+
+
+def _broken_constraints(results: Results) -> Counter[str]:
+    """For each constraint, the recordings that break it. A test may do so on purpose, and is not counted."""
+    return Counter(chain.from_iterable(trace.broken for trace in results.traces if trace.test is None))
 
 
 def _undecided(results: Results) -> Counter[str]:

@@ -33,7 +33,7 @@ def observed_diagram(
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
     requirement = specification.requirements.get(name)  # a net's checks are no requirements
     failure = excerpt.failure
-    told = list(_rows(specification, requirement, _telling(requirement, excerpt), excerpt))
+    told = list(_without_repeats(_rows(specification, requirement, _telling(requirement, excerpt), excerpt)))
     last_invalid = max((number for number, row in enumerate(told) if _is_invalid_input(row)), default=None)
 
     def rank(number: int) -> tuple[bool, bool, float]:
@@ -153,20 +153,45 @@ def _signals(requirement: Requirement | None) -> Iterator[MessageStep | e.Occurs
     return (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
 
 
+class _Lifelines:
+    """They have the requirement's names, unless those would hide an object."""
+
+    def __init__(
+        self,
+        specification: Specification,
+        requirement: Requirement | None,
+        messages: Sequence[Posted],
+        excerpt: Excerpt,
+    ) -> None:
+        self._specification = specification
+        self._written = _written_ends(specification, requirement)
+        recorded = [_ends(specification, message) for message in messages if _was_sent(specification, message)]
+        under_test = {inside for inside, _ in recorded} | set(excerpt.animation.driven)
+        self._is_alone = len(under_test - {None}) <= 1
+        self._subject = next((inside for inside, _ in self._written.values()), _INSIDE)
+        # A net's one partner has the name of its module in the trace, and whichever the scenario gives it.
+        partners = {outside for _, outside in self._written.values()}
+        has_one_partner = len(partners) == len({outside for _, outside in recorded}) == 1
+        self._partner = partners.pop() if has_harness(specification) and has_one_partner else None
+
+    def of(self, message: Posted) -> tuple[str, str]:
+        """The sender and the receiver."""
+        inside, outside = _ends(self._specification, message)
+        if inside is None or (self._is_alone and self._written):
+            inside = self._subject
+        if self._partner:
+            outside = self._partner
+        elif not outside:
+            outside = self._written[message.name][1] if message.name in self._written else _OUTSIDE
+        return (inside, outside) if _is_action(self._specification, message.name) else (outside, inside)
+
+
 def _rows(
     specification: Specification, requirement: Requirement | None, messages: Sequence[Posted], excerpt: Excerpt
-) -> Iterator[Arrow | Note]:
-    """One for each run of equal messages. Lifelines have the requirement's names, unless those would hide an object."""
+) -> list[Arrow | Note]:
     failure = excerpt.failure
-    insides = {_ends(specification, message)[0] for message in messages if _was_sent(specification, message)}
-    outsides = {_ends(specification, message)[1] for message in messages if _was_sent(specification, message)}
-    alone = len({*insides, *excerpt.animation.driven} - {None}) <= 1  # only one is under test
+    lifelines = _Lifelines(specification, requirement, messages, excerpt)
     wrong = _wrong_reply(specification, messages, failure)
-    written = _written_ends(specification, requirement)
-    subject = next((inside for inside, _ in written.values()), _INSIDE)
-    partners = {outside for _, outside in written.values()}
-    # A net's one partner has the name of its module in the trace, and whichever the scenario gives it.
-    partner = partners.pop() if has_harness(specification) and len(partners) == len(outsides) == 1 else None
     named = {one.name for one in (_signals(requirement) if requirement else messages)}
     quoted = {step.name for step in _message_steps(requirement) if f"`{step.text}`" in failure.reason}
     involved = {failure.robot, *(id for id in failure.binding.values() if id in excerpt.animation.driven)}
@@ -186,17 +211,15 @@ def _rows(
             if message.name != GOAL_REACHED or (requirement and message.name in named):
                 rows.append(_harness_note(message, tone(message), is_for_check=requirement is None))
             continue
-        inside, outside = _ends(specification, message)
-        if inside is None or (alone and written):
-            inside = subject
-        if partner:
-            outside = partner
-        elif not outside:
-            outside = written[message.name][1] if message.name in written else _OUTSIDE
-        sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
+        sender, receiver = lifelines.of(message)
         is_malformed = is_harness_note(specification, message)
         label = svg.cut(describe_note(message), _LETTERS) if is_malformed else describe_posted(message)
         rows.append(Arrow(sender, receiver, label, tone(message), message.t, _way(message)))
+    return rows
+
+
+def _without_repeats(rows: list[Arrow | Note]) -> Iterator[Arrow | Note]:
+    """One row for each run of equal ones."""
     # Only faint rows are merged. Each of the others gets a key that equals no other.
     for _, group in groupby(rows, lambda row: replace(row, time=None) if row.tone == "faint" else object()):
         first, *repeats = group

@@ -17,6 +17,23 @@ _TYPES: dict[str, dict[str, object]] = {
 }
 
 
+def _check_road(view: View, item: Item) -> None:
+    lanes = item.parameters.get("lanes")
+    if item.shape != "area" or item.points or item.scripted or item.forms:
+        view.fail(f"{item.id} cannot be a road: that takes a shape area(length, width) which stays where it is")
+    if type(lanes) is not int or not 1 <= lanes <= 100:
+        view.fail(f"{item.id} cannot have {lanes} lanes: give a whole number from 1 to 100")
+
+
+def _check_shape(view: View, item: Item) -> None:
+    forms: Sequence[Item | Form] = item.forms or (item,)
+    if item.is_driven and not all(form.solid and form.length and form.width for form in forms):
+        role = "the subject" if item.is_subject else "the driven vehicle"
+        view.fail(f"highway-env needs a solid shape for {role}, {item.id}")
+    if item.points or any(form.solid and form.points for form in item.forms):
+        view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
+
+
 def _variables(view: View) -> dict[str, object]:
     roads = [item for item in view.objects if item.model == "road"]
     members = [item for item in view.objects if _is_member(item)]
@@ -25,18 +42,9 @@ def _variables(view: View) -> dict[str, object]:
     if not roads:
         view.fail('highway-env needs a road: give an area\'s class the type "road" in [target.highway.catalogue]')
     for item in roads:
-        lanes = item.parameters.get("lanes")
-        if item.shape != "area" or item.points or item.scripted or item.forms:
-            view.fail(f"{item.id} cannot be a road: that takes a shape area(length, width) which stays where it is")
-        if type(lanes) is not int or not 1 <= lanes <= 100:
-            view.fail(f"{item.id} cannot have {lanes} lanes: give a whole number from 1 to 100")
+        _check_road(view, item)
     for item in members:
-        forms: Sequence[Item | Form] = item.forms or (item,)
-        if item.is_driven and not all(form.solid and form.length and form.width for form in forms):
-            role = "the subject" if item.is_subject else "the driven vehicle"
-            view.fail(f"highway-env needs a solid shape for {role}, {item.id}")
-        if item.points or any(form.solid and form.points for form in item.forms):
-            view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
+        _check_shape(view, item)
     if view.walls:
         view.warn("highway-env's drivers and sensors do not see walls: vehicles crash into them")
     return {"roads": [_entry(item) for item in roads], "members": [_entry(item) for item in members]}

@@ -258,7 +258,7 @@ def _increase(event: events.Event) -> float | None:
     return None
 
 
-def _variables(view: View) -> Mapping[str, object]:
+def _check_entities(view: View) -> None:
     for item in view.objects:
         category, known = item.parameters.get("category"), _CATEGORIES.get(item.model, "").split()
         if known and category not in known:
@@ -271,6 +271,10 @@ def _variables(view: View) -> Mapping[str, object]:
             view.warn(f"an entity has one shape: a {item.type} keeps its first, whatever its state")
     if view.site_map and len(view.site_map.blocks) > MOST_BLOCKS:
         view.fail(f"each piece of the map's walls would be an entity, and there are more than {MOST_BLOCKS}")
+
+
+def _variables(view: View) -> Mapping[str, object]:
+    _check_entities(view)
     story = _Storyboard(view)
     steps = [story.step(str(index), event, is_planned=index in view.walks) for index, event in enumerate(view.events)]
     rounds = [story.round(number, reaction) for number, reaction in enumerate(view.behaviours)]

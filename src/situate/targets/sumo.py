@@ -241,10 +241,8 @@ def _request(way: Way, ways: list[Way]) -> tuple[str, str]:
     return response, "".join(str(int(other.entry != way.entry)) for other in reversed(ways))
 
 
-def _variables(view: View) -> dict[str, object]:
-    if view.site_map:
-        view.fail("SUMO has only its junction, and cannot have the site's map; use MuJoCo for a building")
-    roads = _RealRoads(view, view.site_roads) if view.site_roads else _Roads(view)
+def _check_playable(view: View) -> None:
+    """Fails for what SUMO cannot play, and warns of what it plays in another way."""
     for item in view.driven:
         if item.model != "vehicle" or item.late:
             role = "the subject" if item.is_subject else "the driven vehicle"
@@ -261,6 +259,13 @@ def _variables(view: View) -> dict[str, object]:
         view.warn("SUMO's drivers and sensors do not see walls: vehicles crash into them")
     if any(isinstance(event, Move) and view.by_id[event.object].model == "vehicle" for event in view.events):
         view.warn("SUMO drives the vehicles: a 'move' of one only waits until its condition holds")
+
+
+def _variables(view: View) -> dict[str, object]:
+    if view.site_map:
+        view.fail("SUMO has only its junction, and cannot have the site's map; use MuJoCo for a building")
+    roads = _RealRoads(view, view.site_roads) if view.site_roads else _Roads(view)
+    _check_playable(view)
     return {
         "junction": roads.junction,
         "arms": roads.arms,

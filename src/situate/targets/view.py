@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from msgspec.structs import asdict
@@ -130,52 +131,11 @@ def view_of(
     fail: Callable[[str], NoReturn],
 ) -> View:
     world = world_of(specification, scene)
-    late = late_objects(scene.events)
     reactions = tuple(_reactions(specification, scene, world))
-    of_reactions = [event for reaction in reactions for event in reaction.events]
-    scripted = _moved_by((*scene.events, *of_reactions))
-    changed = {event.object for event in (*scene.events, *of_reactions) if isinstance(event, Change)}
+    events = [*scene.events, *chain.from_iterable(reaction.events for reaction in reactions)]
+    items = {item.id: item for item in _items(specification, scene, world, catalogue, fleet, _moved_by(events))}
+    changed = {event.object for event in events if isinstance(event, Change)}
     reshaped = {event.object for event in scene.events if isinstance(event, Change) and event.attribute in OUTLINE}
-    suts = {driver.robot: driver.sut for driver in scene.drivers}
-    of_site = {placed.id for placed in specification.site.objects} if specification.site else set()
-    items: dict[str, Item] = {}
-    for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
-        entity = world.entity(placed.id)
-        solid, figure = entity in world.solids, geometry.footprint(entity)
-        # A simulator can do without an area or a point. Without a solid, the test would be another.
-        forms = forms_of(specification, placed)
-        may_be_solid = solid or any(form.solid for form in forms)
-        entry = catalogue.require(placed.type) if may_be_solid else catalogue.find(placed.type) or _UNLISTED
-        fields = asdict(placed)
-        if forms:
-            index = form_index(specification, entity)
-            fields |= {name: getattr(forms[index], name) for name in _OF_FORM} | {"forms": forms, "form": index}
-        is_robot = entry.type == DRIVE_TYPE or placed.id in scene.subjects
-        robot = fleet.robot(placed.type, placed.length) if fleet and is_robot else None
-        height = entity.values.get("height", entry.parameters.get("height", 0.0))
-        if robot and not robot.is_plain:
-            height = robot.height
-        heights = entity.shape.heights if entity.shape else None
-        items[placed.id] = Item(
-            **fields,
-            name=name,
-            classes=tuple(sorted(entity.classes)),
-            model=entry.type,
-            parameters=entry.parameters,
-            height=heights[1] - heights[0] if heights else height,
-            elevation=heights[0] if heights else 0.0,
-            heights=heights,
-            robot=robot,
-            speed=entity.values["speed"],
-            outline=() if figure is None or isinstance(figure, Disc) else figure.points,
-            solid=solid,
-            is_subject=placed.id == scene.subject,
-            is_driven=placed.id in scene.subjects,
-            sut=suts.get(placed.id),
-            in_site=placed.id in of_site,
-            late=placed.id in late,
-            scripted=placed.id in scripted or entity.values["speed"] > 0,
-        )
     for item in items.values():
         if world.walled and (item.walled or item.doorway) and (item.scripted or item.id in reshaped):
             warn(f"the walls stay as they are planned, whatever happens to a {item.type}")
@@ -203,6 +163,51 @@ def view_of(
         warn=warn,
         fail=fail,
     )
+
+
+def _items(
+    specification: Specification, scene: Scene, world: World, catalogue: Catalogue, fleet: Fleet | None, moved: set[str]
+) -> Iterator[Item]:
+    late = late_objects(scene.events)
+    suts = {driver.robot: driver.sut for driver in scene.drivers}
+    of_site = {placed.id for placed in specification.site.objects} if specification.site else set()
+    for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
+        entity = world.entity(placed.id)
+        solid, figure = entity in world.solids, geometry.footprint(entity)
+        # A simulator can do without an area or a point. Without a solid, the test would be another.
+        forms = forms_of(specification, placed)
+        may_be_solid = solid or any(form.solid for form in forms)
+        entry = catalogue.require(placed.type) if may_be_solid else catalogue.find(placed.type) or _UNLISTED
+        fields = asdict(placed)
+        if forms:
+            index = form_index(specification, entity)
+            fields |= {name: getattr(forms[index], name) for name in _OF_FORM} | {"forms": forms, "form": index}
+        is_robot = entry.type == DRIVE_TYPE or placed.id in scene.subjects
+        robot = fleet.robot(placed.type, placed.length) if fleet and is_robot else None
+        height = entity.values.get("height", entry.parameters.get("height", 0.0))
+        if robot and not robot.is_plain:
+            height = robot.height
+        heights = entity.shape.heights if entity.shape else None
+        yield Item(
+            **fields,
+            name=name,
+            classes=tuple(sorted(entity.classes)),
+            model=entry.type,
+            parameters=entry.parameters,
+            height=heights[1] - heights[0] if heights else height,
+            elevation=heights[0] if heights else 0.0,
+            heights=heights,
+            robot=robot,
+            speed=entity.values["speed"],
+            outline=() if figure is None or isinstance(figure, Disc) else figure.points,
+            solid=solid,
+            is_subject=placed.id == scene.subject,
+            is_driven=placed.id in scene.subjects,
+            sut=suts.get(placed.id),
+            in_site=placed.id in of_site,
+            late=placed.id in late,
+            scripted=placed.id in moved or entity.values["speed"] > 0,
+        )
 
 
 def _town(specification: Specification) -> "Town | None":

@@ -71,6 +71,7 @@ class Stack:
         self._changes_seen = self.changes
         for bus in self.buses:
             self._meet_peers(bus)
+            self._note_roles(bus)
             for problem in mismatches([_CLOCK, *self._wires(bus)], bus):
                 raise VoidRun(problem)
         for robot in self.robots:
@@ -161,6 +162,8 @@ class Stack:
                 problem = "shares its ROS domain with a program that its command did not start"
                 raise VoidRun(f"{problem}; situate cannot wait for a node in a container or under a service manager")
 
+    def _note_roles(self, bus: Bus) -> None:
+        """What each peer reads and drives, and whether it began to only after the start."""
         outputs = {wire.topic for wire in self._wires(bus) if not wire.is_input}
         for key, peer in self.peers.items():
             if peer.bus is not bus:

@@ -20,12 +20,8 @@ def read_mjcf(file: Path, root: Any, wheels: Collection[str], sources: Sources) 
     """The robot is the body, directly in the world, that has the wheels."""
     _include(root, file, sources)
     model, with_unread_visual = _compile(root, file, sources)
-    data = mujoco.MjData(model)
     joints = [model.joint(index) for index in range(model.njnt)]
-    for joint in joints:
-        if joint.limited[0] and joint.type[0] in _OF_ONE_AXIS:
-            data.qpos[joint.qposadr] = data.qpos[joint.qposadr].clip(*joint.range)
-    mujoco.mj_kinematics(model, data)
+    data = _at_rest(model, joints)
     owners = [joint.bodyid[0] for joint in joints if joint.name in wheels] or [joint.bodyid[0] for joint in joints]
     if not owners:
         raise InputError.at(file, "the model has no joints, and so no wheels")
@@ -58,6 +54,16 @@ def read_mjcf(file: Path, root: Any, wheels: Collection[str], sources: Sources) 
         if names[body] in links and model.site(site).name:
             frames[model.site(site).name] = from_world @ _pose(data.site_xpos[site], data.site_xmat[site])
     return Tree(links, frames)
+
+
+def _at_rest(model: Any, joints: list[Any]) -> Any:
+    """The poses of all parts, with each joint at its zero, or at the limit nearest to it."""
+    data = mujoco.MjData(model)
+    for joint in joints:
+        if joint.limited[0] and joint.type[0] in _OF_ONE_AXIS:
+            data.qpos[joint.qposadr] = data.qpos[joint.qposadr].clip(*joint.range)
+    mujoco.mj_kinematics(model, data)
+    return data
 
 
 def _include(root: Any, file: Path, sources: Sources) -> None:
