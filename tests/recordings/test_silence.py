@@ -375,7 +375,9 @@ def test_a_batch_is_watched_as_its_records_are_one_by_one(seed):
                 records += [Disappeared(now, id), Appeared(now, id, "Robot")]
             elif now > quiet_until[id]:
                 names = ["x", "y"] if random.random() < 0.99 else random.choice([["x"], ["y", "x"], ["speed"]])
-                records.append(Changed(now, id, {name: random.randrange(9) for name in names}))
+                names = ["speed"] if id == "b" and tick % 3 == 0 else names
+                levels = 200 if id == "c" else 9  # so that it is long before a value repeats
+                records.append(Changed(now, id, {name: random.randrange(levels) for name in names}))
 
     def watched(take):
         warnings, released = [], []

@@ -183,7 +183,7 @@ class _Pass:
         row, following = gather(self._replay, first, rest)
         records = row.numbered(0, len(row.starts))
         if self._samples.accepts(row):
-            self._advance_to(row.records[0].t)
+            self._advance_to(row.seconds[0])
             self._route_messages()
             if not self._changed:
                 # A broken assumption stops a monitor at once, so those that it may stop cannot run ahead.

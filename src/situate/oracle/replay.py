@@ -253,9 +253,12 @@ class Replay:
                 rates.note(entity, values)
         return None
 
-    def least_values(self, entity: Entity) -> dict[str, float]:
-        """For those of its attributes that have a real number, and take any other from this one up to HUGE as it is."""
-        return {name: low for name, low in self._least[entity.type].items() if type(entity.values.get(name)) is float}
+    def plain_values(self, entity: Entity, attribute: str) -> tuple[type | None, float]:
+        """The type of the values that may replace its present one as they are, and the least float among them."""
+        kind = type(entity.values[attribute])
+        if kind is not self._plain[entity.type].get(attribute):
+            return None, math.inf
+        return kind, self._least[entity.type][attribute] if kind is float else math.inf
 
     def like_values(self, entity: Entity, values: dict[str, Any]) -> dict[str, Any] | None:
         """As the World would hold them, if each replaces one of its type and there is nothing new to tell of them."""

@@ -8,6 +8,7 @@ used, which lets a pipe be read as a file is. Time and memory are constant for e
 """
 
 import math
+from bisect import bisect_right
 from functools import lru_cache
 
 SHORTEST_SILENCE = 1.05  # seconds: a loaded computer or a wireless link holds messages up for as long as one
@@ -86,7 +87,7 @@ def _estimate(seen: tuple[float, ...], is_sampled: bool, may_stream: bool) -> tu
     rare = (count + 3) // 8  # the longest, which are set aside: two of a whole block
     intervals = sorted(seen)[: count - rare]
     longest = intervals[-1]
-    usual = [interval for interval in intervals if interval > longest / 8]
+    usual = intervals[bisect_right(intervals, longest / 8) :]
     period = usual[(len(usual) - 1) // 2]
     if count < BLOCK // 2:  # noqa: SIM108
         is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict

@@ -47,6 +47,7 @@ class _WatchedSource:
     is_sampled: bool
     last: float = -math.inf
     limit: float = math.inf  # as it is enforced
+    on_time: float = 0.0  # a gap up to this is no silence, now or in hindsight
     is_silent: bool = False
     samples: int = 0  # before it was known as regular
     unnoticed: tuple[float, float] = (0.0, 0.0)  # length and start of its longest gap before it was known as regular
@@ -68,6 +69,7 @@ class _Object:
     values: dict[str, Any] = field(default_factory=dict)
     sources: list[_WatchedSource] = field(default_factory=list)
     shapes: dict[tuple[str, ...], list[_WatchedSource]] = field(default_factory=dict)  # by a record's attributes
+    sole_sources: dict[tuple[str, ...], _WatchedSource] = field(default_factory=dict)  # of those, if past its start
 
 
 class _Unobserved(NamedTuple):
@@ -114,7 +116,6 @@ class SilenceWatch(Generic[Origin]):
         self._excuse = excuse
         self._objects: dict[str, _Object] = {}
         self._watched: dict[_WatchedSource, None] = {}  # the sources that have a limit, and are not silent
-        self._steady: dict[str, _WatchedSource] = {}  # by id: the regular source that alone gave its last record
         self._held: list[Record] = []
         self._origins: list[Origin] = []  # of those
         self._added: list[tuple[float, int, Changed | _Unobserved]] = []  # a heap
@@ -139,17 +140,24 @@ class SilenceWatch(Generic[Origin]):
         self, records: Iterable[Record], origins: Iterable[Origin], policy_of: Callable[[Record], SourcePolicy]
     ) -> None:
         """Like `take` for each, at less cost. All the records of one object must have the same policy."""
-        steady, hold = self._steady, self._held.append
+        objects, hold = self._objects, self._held.append
         for record in records:
-            # Nearly every record is the next sample of a regular source, on time. It only moves that source's rhythm.
-            if type(record) is Changed and record.id in steady:
-                source, t = steady[record.id], record.t
-                is_on_time = t - source.last <= source.limit and t - self._now <= SHORTEST_SILENCE
-                if is_on_time and [*record.values] == source.names:
-                    self._now = source.last = t
-                    source.rhythm.beat(t)
-                    hold(record if source.limit == source.rhythm.limit or self._enforce(source) else _unset(record))
-                    continue
+            # Nearly every record is the next sample of one source, on time. It only moves that source's rhythm.
+            if type(record) is Changed and record.id in objects:
+                known, values, t = objects[record.id], record.values, record.t
+                source = known.sole_sources.get(tuple(values))
+                if source and t - source.last <= source.on_time and t - self._now <= SHORTEST_SILENCE:
+                    if source.is_sampled:
+                        self._now = source.last = t
+                        source.rhythm.beat(t)
+                        hold(record if source.limit == source.rhythm.limit or self._enforce(source) else _unset(record))
+                        continue
+                    if values.items().isdisjoint(known.values.items()):  # it has still repeated no value
+                        self._now = source.last = t
+                        source.rhythm.beat(t)
+                        known.values.update(values)
+                        hold(record)
+                        continue
             hold(self._noted(record, policy_of(record)))
         self._origins += origins
 
@@ -221,10 +229,8 @@ class SilenceWatch(Generic[Origin]):
             if source.is_sampled and (source.limit != source.rhythm.limit or policy.max_age is not None):
                 is_sound &= self._enforce(source)
         known.values.update(record.values)
-        if len(sources) == 1 and sources[0].is_proven and not policy.links:
-            self._steady[record.id] = sources[0]
-        else:
-            self._steady.pop(record.id, None)
+        if len(sources) == 1 and sources[0].samples >= FEWEST and names in known.shapes:
+            known.sole_sources[names] = sources[0]
         return is_sound
 
     def _hear_unproven(self, source: _WatchedSource, record: Appeared | Changed, known: _Object) -> None:
@@ -244,9 +250,9 @@ class SilenceWatch(Generic[Origin]):
     def _enforce(self, source: _WatchedSource) -> bool:
         """Puts the source's latest limit in force. False if an earlier gap has broken it."""
         source.limit = source.rhythm.limit if source.policy.max_age is None else source.policy.max_age + 5e-7
+        source.on_time = source.limit if source.limit < math.inf else SHORTEST_SILENCE
         if source.limit == math.inf:
             self._watched.pop(source, None)
-            self._steady.pop(source.id, None)
             return True
         self._watched[source] = None
         length, start = source.unnoticed
@@ -285,6 +291,7 @@ class SilenceWatch(Generic[Origin]):
         source.names = given
         known.sources.append(rest)
         known.shapes.clear()
+        known.sole_sources.clear()
         if source in self._watched:
             self._watched[rest] = None
 
@@ -297,7 +304,6 @@ class SilenceWatch(Generic[Origin]):
             return
         source.is_silent = True
         del self._watched[source]
-        self._steady.pop(source.id, None)
         attributes = [name for name in source.names if name not in source.policy.links]
         links = tuple(name for name in source.names if name in source.policy.links)
         since = min(max(source.due, self._released), self._now)
@@ -317,7 +323,6 @@ class SilenceWatch(Generic[Origin]):
         gone = self._objects.pop(id, None)
         if gone is None:
             return
-        self._steady.pop(id, None)
         for source in gone.sources:
             self._check(source)
             if source.is_silent:
@@ -375,7 +380,9 @@ def _new_source(record: Appeared | Changed, names: list[str], policy: SourcePoli
     # A switch or a mode that is sampled repeats itself at once, so one that does not is logged only as it changes.
     is_discrete = policy.max_age is None and all(isinstance(record.values.get(name), bool | str) for name in names)
     is_sampled = is_vouched or not (policy.must_repeat or is_discrete)
-    return _WatchedSource(record.id, names, policy, Rhythm(is_vouched, not _MOTION.isdisjoint(names)), is_sampled)
+    rhythm = Rhythm(is_vouched, not _MOTION.isdisjoint(names))
+    on_time = SHORTEST_SILENCE if policy.max_age is None else policy.max_age
+    return _WatchedSource(record.id, names, policy, rhythm, is_sampled, on_time=on_time)
 
 
 def unrecorded(t: float, causes: Iterable[tuple[str, ...]]) -> Unrecorded:

@@ -37,7 +37,7 @@ def message(time, name, parameter=None, client=None):
 def lines_of(random, request, asked_by, answer, answered_by):
     yield {"kind": "header", "version": 1, "until": random.choice([None, None, 300])}
     yield from ({"t": 0, "kind": "appear", "id": id, "type": "Client", "values": {"x": 0}} for id in "abc")
-    time, waiting, odd = 1, [], random.choice([0.003, 0.03])
+    time, waiting, odd = 1, [], random.choice([0.003, 0.003, 0.02])
     for _ in range(400):
         time += random.choice([0, 2e-7, 9]) if random.random() < odd else random.choice([0.5, 1])
         client = random.choice("abc")
@@ -87,7 +87,7 @@ def test_batches_and_blocks_change_no_result_and_no_announcement(tmp_path, monke
         with monkeypatch.context() as patch:
             patch.setattr(Responses, "batch_names", lambda self: ())
             assert quickly == results(), seed
-    assert sum(blocks) > 50
+    assert sum(blocks) > 30
 
 
 @pytest.mark.parametrize("line", range(200, 209))

@@ -6,8 +6,6 @@ else that moves is `Unreadable`, and so is a value that is missing or that a flo
 """
 
 import math
-import operator
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, reduce
 from itertools import islice, repeat
@@ -55,12 +53,12 @@ class Samples:
     def __init__(self, world: World, row: Row, count: int) -> None:
         self._world = world
         self.instants = range(count)
-        seconds = np.array([row.records[start].t for start in row.starts[:count]], np.float64)
-        self.times = np.rint(seconds * 1e6).astype(np.int64)  # in microseconds
-        self._series = {series.entity: series for series in row.series.values()}
+        self.times = np.rint(np.array(row.seconds[:count]) * 1e6).astype(np.int64)  # in microseconds
+        self._each_once = list(range(count + 1))
+        self._series = row.series
         self.changed: dict[Entity, set[str]] = {}  # the attributes that have records
-        for entity, series in self._series.items():
-            self.changed[entity] = set().union(*series.values[: bisect_left(series.instants, count)])
+        for id, own in row.series.items():
+            self.changed[world.entity(id)] = {name for name, series in own.items() if series.instants[0] < count}
         self.attributes: set[str] = set().union(*self.changed.values())
         self._columns: dict[tuple[Entity, str], NDArray[Any]] = {}
         self._values: dict[tuple[Expression, Binding], Values] = {}
@@ -127,7 +125,8 @@ class Samples:
         if attribute not in self.changed.get(entity, ()):
             return entity.values.get(attribute, math.nan)
         if (entity, attribute) not in self._columns:
-            self._columns[entity, attribute] = self._filled(self._series[entity], attribute)
+            series = self._series[entity.id][attribute]
+            self._columns[entity, attribute] = self._filled(series, entity.values[attribute])
         return self._columns[entity, attribute]
 
     def listed(self, values: Values) -> list[Any]:
@@ -137,18 +136,13 @@ class Samples:
     def was_read(self) -> bool:
         return bool(self._columns)
 
-    def _filled(self, series: Series, attribute: str) -> NDArray[Any]:
-        before, instants = series.entity.values[attribute], series.instants
-        try:
-            given = list(map(operator.itemgetter(attribute), series.values))
-        except KeyError:  # not each record has it
-            instants = [instant for instant, one in zip(instants, series.values, strict=True) if attribute in one]
-            given = [one[attribute] for one in series.values if attribute in one]
+    def _filled(self, series: Series, before: object) -> NDArray[Any]:
+        _, _, given, instants = series
         values = np.fromiter([before, *given], np.float64 if type(before) is float else object, len(given) + 1)
         count = len(self.instants)
-        if instants[: count + 1] == list(range(count + 1)):  # one record in each instant
+        if instants[: count + 1] == self._each_once:
             return values[: count + 1]
-        return values[np.searchsorted(instants, np.arange(-1, count), "right")]
+        return values[np.fromiter(instants, np.int64, len(instants)).searchsorted(np.arange(-1, count), "right")]
 
     def _bindings(self, fragment: Fragment, objects: Objects) -> Iterator[dict[str, Entity]]:
         search = compile_search(fragment, tuple(objects))

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from situate.oracle.observer import Monitor, Observer, Skimmer
 from situate.oracle.replay import Replay
-from situate.oracle.samples.row import Numbered, Row, Series
+from situate.oracle.samples.row import Numbered, Row
+from situate.semantics.world import Entity
 
 if TYPE_CHECKING:
     from situate.oracle.samples.columns import Samples
@@ -66,7 +67,7 @@ class SampleLane:
         else:
             self._wait_after(row)
 
-        places = {series.entity.id: _places(samples, series) for series in row.series.values()}
+        places = {entity.id: _places(samples, entity) for entity in samples.changed}
         reached = 0
         for instant in (*sorted(shown), count):
             if instant > reached:
@@ -95,14 +96,15 @@ class SampleLane:
 
     def _jump(self, row: Row, places: dict[str, list[tuple[float, float]]], first: int, stop: int) -> None:
         """Leaves the world as these instants would."""
-        for id, series in row.series.items():
-            entity, way = series.entity, places[id][first : stop + 1]
+        for id, own in row.series.items():
+            entity, way = self._replay.world.entity(id), places[id][first : stop + 1]
             if way:  # in the order in which the steps would be added one by one
                 entity.travelled = reduce(add, starmap(math.dist, pairwise(way)), entity.travelled)
                 entity.was_at = way[-1]
             latest: dict[str, Any] = {}
-            for values in series.values[bisect_left(series.instants, first) : bisect_left(series.instants, stop)]:
-                latest |= values
+            for name, series in own.items():
+                if count := bisect_left(series.instants, stop):
+                    latest[name] = series.values[count - 1]
             self._replay.jump(entity, latest)
         self._replay.settle()
 
@@ -112,9 +114,8 @@ class SampleLane:
         self.done.clear()
 
 
-def _places(samples: Samples, series: Series) -> list[tuple[float, float]]:
+def _places(samples: Samples, entity: Entity) -> list[tuple[float, float]]:
     """The object's place before the row and at each instant, if it has any that the row moves."""
-    entity = series.entity
     if samples.changed[entity].isdisjoint(("x", "y")) or not entity.values.keys() >= {"x", "y"}:
         return []
     xs, ys = (samples.listed(samples.column(entity, name)) for name in ("x", "y"))
