@@ -8,8 +8,8 @@ from situate.model import trace as t
 from situate.oracle.demand_log import DemandLog, pack_logs, unpack_logs
 from situate.oracle.judge import judge
 from situate.oracle.temporal import monitor
-from tests.oracle import formulas
 from tests.oracle.home import START, home, records
+from tests.oracle.random_traces import with_doubts
 from tests.oracle.scenarios.test_scenarios_at_random import merged
 from tests.oracle.test_world_at_random import ASSUMED, cases
 
@@ -28,7 +28,7 @@ def test_the_verdicts_are_the_same_and_the_demands_add_up_to_them(monkeypatch):
     outcomes = Counter()
     for number, (text, trace, random) in enumerate(cases(30)):
         if number % 3 == 1 and isinstance(trace[0], t.Header):
-            trace = formulas.with_doubts(trace, random)
+            trace = with_doubts(trace, random)
         if number % 3 == 2 and trace[-1].t > 0.5:
             trace = merged(trace, [t.Message(0.5, "order", {"number": 77})])
             text = ASSUMED + text.replace("scenario S", "scenario S assuming A").replace(" P", " P assuming A", 1)

@@ -7,8 +7,8 @@ import pytest
 from situate.model import trace as t
 from situate.oracle.judge import judge
 from tests.oracle import literal
-from tests.oracle.formulas import ROUNDS, SEED, random_trace
 from tests.oracle.home import home, records
+from tests.oracle.random_traces import ROUNDS, SEED, trace_for_properties
 
 
 def judgement(text, trace):
@@ -48,5 +48,5 @@ def test_a_property_is_judged_the_same_in_the_fast_lane(scope, answer):
     fast = f"property P for {{ {scope} }}: always (occurs seen(b) implies eventually {answer})"
     general = f"property P for {{ {scope} }}: always (occurs seen(b) and true implies eventually {answer})"
     for seed in range(SEED * 40, (SEED + ROUNDS) * 40):
-        trace = random_trace(Random(seed))
+        trace = trace_for_properties(Random(seed))
         assert summary(judgement(fast, trace)) == summary(judgement(general, trace)), trace

@@ -12,8 +12,9 @@ from situate.oracle.judge import judge
 from situate.oracle.replay import Replay
 from situate.oracle.samples import lane, row
 from situate.oracle.temporal import history, monitor
-from tests.oracle.formulas import cases, with_doubts, with_gaps
 from tests.oracle.home import home, records
+from tests.oracle.random_requirements import cases
+from tests.oracle.random_traces import with_doubts, with_gaps
 
 CONDITIONS = [
     "abs(r.x - 2 m) + r.y < 1.5 m",

@@ -11,10 +11,12 @@ from msgspec.structs import replace
 
 from situate.model import trace as t
 from situate.oracle.judge import judge
-from tests.oracle import formulas, literal
-from tests.oracle.home import home, random_scenario, random_trace
+from tests.oracle import literal
+from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning
-from tests.oracle.scenarios.test_scenarios_at_random import GUESSES, ROUNDS, SEED, merged, split, summary
+from tests.oracle.random_requirements import random_property, random_scenario
+from tests.oracle.random_traces import ROUNDS, SEED, trace_for_properties, trace_for_scenarios
+from tests.oracle.scenarios.test_scenarios_at_random import GUESSES, merged, split, summary
 
 pytestmark = pytest.mark.slow
 
@@ -26,12 +28,12 @@ def cases(count, needing=""):
     """Scenarios and properties by turns. The robot never leaves."""
     for number in range(count * ROUNDS):
         random = Random(f"{SEED} world {number}")
-        draw = random_scenario if number % 2 else formulas.random_property
+        draw = random_scenario if number % 2 else random_property
         text = draw(random)
         while needing not in text or text.count("alt") + text.count("loop") > 2:  # the literal semantics is slow
             text = draw(random)
         for _ in range(3):
-            trace = random_trace(random) if number % 2 else formulas.random_trace(random)
+            trace = trace_for_scenarios(random) if number % 2 else trace_for_properties(random)
             if not any(isinstance(record, t.Disappeared) and record.id == "r" for record in trace):
                 yield text, trace, random
 

@@ -13,7 +13,7 @@ from situate.oracle.scenarios.batches import Batch
 from situate.oracle.scenarios.responses import Responses
 from situate.recordings import jsonl
 from situate.recordings.settings import RecordingSettings
-from tests.oracle.formulas import ROUNDS, SEED
+from tests.oracle.random_traces import ROUNDS, SEED
 from tests.projects import specification
 
 SIGNALS = """

@@ -1,9 +1,5 @@
-"""Random scenarios and traces: the oracle against the literal semantics, and against itself on altered traces.
+"""Random scenarios and traces: the oracle against the literal semantics, and against itself on altered traces."""
 
-SITUATE_ROUNDS multiplies the number of cases, and SITUATE_SEED chooses other ones.
-"""
-
-import os
 from collections import Counter
 from random import Random
 
@@ -14,10 +10,10 @@ from msgspec.structs import replace
 from situate.model import trace as t
 from situate.oracle.judge import judge
 from tests.oracle import literal
-from tests.oracle.home import home, random_ban, random_scenario, random_trace
+from tests.oracle.home import home
+from tests.oracle.random_requirements import random_ban, random_scenario
+from tests.oracle.random_traces import ROUNDS, SEED, trace_for_scenarios
 
-ROUNDS = int(os.environ.get("SITUATE_ROUNDS", "1"))
-SEED = int(os.environ.get("SITUATE_SEED", "0"))
 SCENARIOS = 60
 """In one round. Each gets several traces."""
 
@@ -29,7 +25,7 @@ def cases(traces):
         random = Random(f"{SEED} {number}")
         text = random_scenario(random) if number % 3 else random_ban(random)
         for _ in range(traces):
-            yield text, random_trace(random), random
+            yield text, trace_for_scenarios(random), random
 
 
 def judgement(text, trace):

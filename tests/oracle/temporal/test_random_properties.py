@@ -11,9 +11,10 @@ from situate.model import trace as t
 from situate.oracle import changes
 from situate.oracle.judge import judge
 from situate.oracle.temporal import history, monitor
-from tests.oracle.formulas import cases, resampled, shifted, with_doubts, with_gaps
 from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning
+from tests.oracle.random_requirements import cases
+from tests.oracle.random_traces import resampled, shifted, with_doubts, with_gaps
 
 pytestmark = pytest.mark.slow
 
