@@ -74,7 +74,8 @@ def test_the_first_failure_ends_the_run_and_is_shrunk(tmp_path):
     project, out, news = write_yard(tmp_path, WRITTEN), tmp_path / "out", []
     results = situate.run_project(project, out=out, sut="silent", jobs=1, fail_fast=True, news=news.append)
     assert (results.status(), len(results.traces), len(results.unrun)) == (1, 1, 4)
-    assert [(new.requirement, new.trace.path) for new in news] == [("Horn", results.traces[0].path)]
+    new, shrinkage = news
+    assert (new.requirement, new.trace.path, len(shrinkage.cases)) == ("Horn", results.traces[0].path, 1)
     assert len(list(out.glob("runs/*/*/*/trace.jsonl"))) == 1
     assert "the command stopped at its first failure" in junit_errors(out)
     assert "stopped early" in (out / "report.html").read_text()

@@ -19,7 +19,7 @@ from situate.campaign.judging import TraceJudge
 from situate.campaign.sources import lists_its_files
 from situate.campaign.trial import AnySetup, Recorded, Trial, WorkerSetup
 from situate.campaign.worker import Generating, Task, Worker
-from situate.campaign.workers import Workers, local_workers
+from situate.campaign.workers import TASKS_AHEAD, Workers, local_workers
 from situate.model.verdict import TraceResult
 from situate.store.runs import Receipt
 
@@ -58,6 +58,11 @@ class Executor:
         self._workers, self._judge = workers, judge
         self._perform = partial(workers.perform, time_limit=time_limit)
         self._may_reuse = resume or lists_its_files(setup.config)
+
+    @property
+    def width(self) -> int:
+        """How many trials run at a time."""
+        return max(1, self._workers.ahead() // TASKS_AHEAD)
 
     def run(
         self, trials: Iterable[tuple[K, Trial]], measure: Measure[T], *, in_order: bool = False

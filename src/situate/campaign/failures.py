@@ -10,23 +10,49 @@ from situate.model.verdict import Failure, TraceResult
 KEPT_OF_A_KIND = 5
 MOST_KINDS = 100
 """Of one requirement's violations, or of errors. Further ones count as one kind."""
+CRASH = ""
+"""Stands in place of a requirement's name, for a run in which the controller crashed, hung or made no sense."""
+
+_CRASHED = re.compile(r"at (\S+) s (the controller .*)", re.DOTALL)
+_RAISED = re.compile(r"the controller .*?(raised \w+): .*(\([^()]+:\d+\))", re.DOTALL)
+_LIMIT = re.compile(r"within its step_limit of|longer than its time_limit of")
 
 
 @dataclass(frozen=True)
 class FailureKind:
     """The failures of one requirement that have the same `kind`, and so differ only in times, values and objects."""
 
-    requirement: str
+    requirement: str  # or CRASH
     cases: tuple[tuple[TraceResult, Failure], ...]  # the first of each trace; the simplest trace first
 
 
-def failure_kinds(traces: Iterable[TraceResult]) -> list[FailureKind]:
+def error_kind(error: str) -> str:
+    """What stays of an error from run to run. An exception is known by its type and line, as its text quotes values."""
+    if raised := _RAISED.search(error):
+        return " ".join(raised.groups())
+    return re.sub(r"[\d.]+", "", error.partition("\n")[0])
+
+
+def crash_in(error: str | None) -> Failure | None:
+    """A run's error as a failure, if it is the controller's."""
+    found = _CRASHED.match(error or "")
+    return Failure(float(found[1]), {}, found[2], error_kind(found[2])) if found else None
+
+
+def has_hit_limit(error: str | None) -> bool:
+    """Whether the clock has ended the run."""
+    return bool(_LIMIT.search(error or ""))
+
+
+def failure_kinds(traces: Iterable[TraceResult], *, with_crashes: bool = False) -> list[FailureKind]:
     """The commonest kind comes first."""
     groups: dict[tuple[str, str], dict[str, tuple[TraceResult, Failure]]] = defaultdict(dict)
     for trace in traces:
         for name, judgement in trace.requirements.items():
             for failure in judgement.failures:
                 groups[name, failure.kind].setdefault(trace.path, (trace, failure))
+        if with_crashes and (crash := crash_in(trace.error)):
+            groups[CRASH, crash.kind][trace.path] = trace, crash
     kinds = []
     for (name, _), cases in groups.items():
         # A trace that ticks few goals has little going on in it.
@@ -75,7 +101,7 @@ class FailureCounter:
             if judgement.verdict == "inconclusive" and not trace.error:
                 kinds["inconclusive", name, ""] = None
         for text in [trace.error] if trace.error else trace.departures:
-            kinds[self._bounded("error", "", re.sub(r"[\d.]+", "", text.partition("\n")[0]))] = NewFailure(trace)
+            kinds[self._bounded("error", "", error_kind(text))] = NewFailure(trace)
         return kinds
 
     def _bounded(self, verdict: str, name: str, words: str) -> _Kind:

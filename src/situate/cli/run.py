@@ -11,7 +11,9 @@ from situate.campaign.failures import NewFailure
 from situate.campaign.whole_run import FURTHER_TESTS
 from situate.cli import options, shell
 from situate.commands.run import run_project
+from situate.report.search_wording import shrinkage_summary
 from situate.report.wording import describe_further, describe_new_failure
+from situate.search.shrinking.shrunk import Shrinkage
 from situate.store.further import Further
 
 _UNTIL_COVERED = (
@@ -71,9 +73,12 @@ def command(
     # The processor time so far stands in for the time that Python took to start.
     started = time.monotonic() - time.process_time()
 
-    def tell(news: NewFailure | Further) -> None:
-        text = describe_further(news) if isinstance(news, Further) else describe_new_failure(news)
-        print(f"after {time.monotonic() - started:.0f} s: {text}", file=sys.stderr)
+    def tell(news: NewFailure | Further | Shrinkage) -> None:
+        if isinstance(news, Shrinkage):
+            print(*shrinkage_summary(news, out), sep="\n", file=sys.stderr)
+        elif fail_fast or run_for:
+            text = describe_further(news) if isinstance(news, Further) else describe_new_failure(news)
+            print(f"after {time.monotonic() - started:.0f} s: {text}", file=sys.stderr)
 
     with shell.working_on(project, replacing=out) as (opened, progress):
         seconds = None if run_for is None else max(seconds_of(run_for) - (time.monotonic() - started), _LEAST)
@@ -99,7 +104,7 @@ def command(
             allow_inconclusive=allow_inconclusive,
             allow_untested=allow_untested,
             progress=progress,
-            news=tell if fail_fast or run_for else None,
+            news=tell,
         )
     shell.tell_of_report(out)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

@@ -58,5 +58,7 @@ def command(
         print(*shrinkage_lines(result, out), sep="\n")
         for case in result.cases:
             words = ["situate", "keep", str(project), case.test, "--out", str(OutputFolder(out).search("shrink").path)]
-            print(f"To keep it as a test: {shlex.join([*words, '--requirement', case.requirement])}")
+            if case.requirement:
+                words += ["--requirement", case.requirement]
+            print(f"To keep it as a test: {shlex.join(words)}")
     sys.exit(result.status())

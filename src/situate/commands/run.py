@@ -1,21 +1,22 @@
 """`situate run`: the main job, from the model to the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
 from situate.base.time_limit import TimeIsUp, TimeLimit, seconds_of
-from situate.campaign.failures import NewFailure
+from situate.campaign.failures import CRASH, FailureKind, NewFailure, has_hit_limit
 from situate.campaign.pipeline import Request
-from situate.campaign.whole_run import INTERRUPTED, News, run_suite
+from situate.campaign.whole_run import INTERRUPTED, run_suite
 from situate.campaign.workspace import Workspace
+from situate.model.verdict import TraceResult
 from situate.project.loader import PathLike, Project
 from situate.report.junit import Waivers
 from situate.report.publish import replacing_results, withdraw, withdraw_earlier, write_page, write_verdicts
 from situate.search.shrinking.cases import kinds_of, shrink_kinds, standing_cases
-from situate.search.shrinking.shrunk import shrunk_from
+from situate.search.shrinking.shrunk import Shrinkage, Shrunk, shrunk_from
 from situate.store.folder import OutputFolder
 from situate.store.further import Further
 from situate.store.layout import DEFAULT_FOLDER
@@ -53,7 +54,7 @@ def run_project(
     allow_inconclusive: bool = False,
     allow_untested: bool = False,
     progress: Progress | None = None,
-    news: News | None = None,
+    news: Callable[[NewFailure | Further | Shrinkage], None] | None = None,
 ) -> Results:
     """Generates, places, simulates and judges the project's tests, and writes the results and the report.
 
@@ -62,7 +63,8 @@ def run_project(
     What is returned is about the tests that were asked for; the files are about all that the folder holds.
 
     With `fail_fast`, it stops at the first failure. With `run_for`, such as "10min" or a number of seconds, it goes on
-    with fresh tests and takes that long in all. `news` hears of each new kind of failure, and of the fresh tests.
+    with fresh tests and takes that long in all. `news` hears of each new kind of failure, of the fresh tests, and
+    of the shrunk cases.
     """
     withdraw_earlier(OutputFolder(Path(out)))
     limit = TimeLimit() if run_for is None else TimeLimit(seconds_of(run_for))
@@ -73,7 +75,7 @@ def run_project(
 
     def tell(item: NewFailure | Further) -> None:
         nonlocal for_shrinking
-        if shrink and not for_shrinking and isinstance(item, NewFailure) and item.requirement:
+        if shrink and not for_shrinking and isinstance(item, NewFailure) and _kinds_to_shrink([item.trace]):
             for_shrinking = min(_SHRINK_SHARE * limit.seconds, _SHRINK_SECONDS)
             limit.kept_back += for_shrinking
         if news:
@@ -116,7 +118,7 @@ def run_project(
                 write_verdicts(folder, results.folder, waivers)
             else:
                 withdraw(folder, results.folder.stopped, sut=name)  # which keeps the list of recordings
-            kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS] if shrink and not is_interrupted else []
+            kinds = _kinds_to_shrink(results.own.traces) if shrink and not is_interrupted else []
             standing = standing_cases(workspace, results.folder.runs) if kinds else []
             if tests:  # a failure that is only run again keeps the case that it has, which may have had a larger budget
                 kinds = [kind for kind in kinds if not shrunk_from(kind, standing)]
@@ -125,13 +127,26 @@ def run_project(
         # Shrinking may take longer than CI waits. The failures are known by now, so they stand if it is cancelled.
         if kinds:
             limit.kept_back -= for_shrinking
-            with suppress(InputError, TimeIsUp):  # `shrink` says what is in its way
-                budget = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
-                shrink_kinds(workspace, kinds, budget, standing, seconds=_SHRINK_SIMULATED)
+            shrinkage = _shrink(workspace, kinds, standing)
             write_page(workspace.project, folder, results.folder)
+            if news:
+                news(shrinkage)
     if is_interrupted:
         raise KeyboardInterrupt
     return results.own
+
+
+def _kinds_to_shrink(traces: Sequence[TraceResult]) -> list[FailureKind]:
+    """Each run that hangs takes a whole `step_limit`, so those are left to `situate shrink`."""
+    return kinds_of(trace for trace in traces if not has_hit_limit(trace.error))[:_SHRINK_KINDS]
+
+
+def _shrink(workspace: Workspace, kinds: Sequence[FailureKind], standing: Sequence[Shrunk]) -> Shrinkage:
+    with suppress(InputError, TimeIsUp):  # `situate shrink` says what is in its way
+        budget = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
+        return shrink_kinds(workspace, kinds, budget, standing, seconds=_SHRINK_SIMULATED)
+    sut, crashes = workspace.setup.config.sut_name, sum(kind.requirement == CRASH for kind in kinds)
+    return Shrinkage(model=workspace.project.digest, sut=sut, kinds=len(kinds), crashes=crashes)
 
 
 def _seconds_for_report(limit: float) -> float:

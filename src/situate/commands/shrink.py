@@ -53,7 +53,7 @@ def shrink_failures(
             message = f"the runs show no failure, but sut.{name} or its set-up has changed since"
             raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
         missing = 0 if tests else len(results.unrun)
-        errors = sum(trace.error is not None for trace in traces)
+        errors = [trace for trace in traces if trace.error is not None]
         result = shrink_kinds(workspace, kinds, budget, standing_cases(workspace, results.runs), errors, missing)
         write_page(project, folder, results)
     return result

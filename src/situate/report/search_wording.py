@@ -11,6 +11,8 @@ from situate.report.wording import counted, describe_failure
 from situate.search.assessing.assessment import Assessment, Interval, SetAside, SuiteComparison
 from situate.search.explaining.explanation import SURE, Explanation, RankedFactor
 from situate.search.shrinking.shrunk import Extent, Shrinkage, Shrunk
+from situate.store.folder import OutputFolder
+from situate.store.layout import WRITTEN_TESTS
 
 _FACTORS = 10
 _FATES = {
@@ -32,12 +34,35 @@ def shrinkage_lines(shrinkage: Shrinkage, out: Path) -> Iterator[str]:
         if cause:
             yield f"Cause: {cause}\n"
         for case in cases:
-            yield f"{case.requirement} is violated {describe_failure(case.failure)}"
+            what = f"{case.requirement} is violated" if case.requirement else "The run breaks off"
+            yield f"{what} {describe_failure(case.failure)}"
             yield from (f"  {line}" for line in (describe_shrinking(case), *case_lines(case)))
             file = "scene" if case.after.steps is None else "sequence"
             yield f"  {file}: {out / case.scene}\n  trace: {out / case.trace}\n"
-    found = f"Shrunk {len(shrinkage.cases)} of {counted(shrinkage.kinds, 'kind')} of failure"
-    yield f"{found if shrinkage.kinds else 'There is no failure to shrink'} in the runs of {shrinkage.sut}."
+    found = _shrunk_so_many(shrinkage) if shrinkage.kinds else "There is no failure to shrink"
+    yield f"{found} in the runs of {shrinkage.sut}."
+
+
+def shrinkage_summary(shrinkage: Shrinkage, out: Path) -> Iterator[str]:
+    """For the end of `run`: a line for each cause, and where the cases are."""
+    for cause, cases in groupby(shrinkage.cases, key=lambda case: case.cause):
+        if cause:
+            names = dict.fromkeys(case.requirement or "a crash" for case in cases)
+            yield f"cause of {' and '.join(names)}: {cause}"
+    text = _shrunk_so_many(shrinkage).lower()
+    if any(case.text for case in shrinkage.cases):
+        text += f": {OutputFolder(out).search('shrink').path / WRITTEN_TESTS}"
+    is_done = _kinds_shrunk(shrinkage) == shrinkage.kinds and all(case.minimal for case in shrinkage.cases)
+    yield text if is_done else f"{text}; 'situate shrink' may get further"
+
+
+def _shrunk_so_many(shrinkage: Shrinkage) -> str:
+    return f"Shrunk {_kinds_shrunk(shrinkage)} of {counted(shrinkage.kinds, 'kind')} of failure"
+
+
+def _kinds_shrunk(shrinkage: Shrinkage) -> int:
+    """A kind has a case for each of its causes."""
+    return len({(case.requirement, case.failure.kind) for case in shrinkage.cases})
 
 
 def describe_shrinking(case: Shrunk) -> str:

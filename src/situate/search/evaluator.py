@@ -8,15 +8,16 @@ is free.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.executor import Executor
+from situate.campaign.executor import Executor, JudgedRun
 from situate.campaign.judging import TraceJudge
 from situate.campaign.net_player import SequenceTrial
 from situate.campaign.placing import renderer_of
@@ -38,8 +39,15 @@ if TYPE_CHECKING:
     from situate.targets.render import Renderer
 
 C = TypeVar("C")
+K = TypeVar("K")
 
 MOST_SIMULATIONS = 100_000
+_MOST_AHEAD = 8
+"""Runs at a time for a caller that may stop at any. It would seldom get to further ones."""
+
+
+class BudgetSpent(Exception):
+    """No further candidate can be run."""
 
 
 class Candidate(NamedTuple):
@@ -95,6 +103,7 @@ class BaseEvaluator(Generic[C]):
         self.most_simulated = math.inf  # no run begins once so many are spent
         self.warnings: list[str] = []
         self._seen: dict[str, Score] = {}
+        self._ahead: dict[str, JudgedRun[Score]] = {}  # runs that have not been asked for yet
         # The requirements' deadlines also decide how long a run is.
         model = self.config.specification
         self._judging = digest(ascii((model.requirements, model.objectives, model.metamodel)).encode())
@@ -133,24 +142,33 @@ class BaseEvaluator(Generic[C]):
 
     def run(self, candidates: Iterable[C], limit: int | None = None) -> list[Score]:
         """The scores in the candidates' order. The list ends early where the budget does, or `limit` are spent."""
-        affordable = min((limit or self.budget) - self.spent, self.left)
-        if self.simulated >= self.most_simulated:
-            affordable = 0
-        keys: list[str] = []
-        new: dict[str, tuple[C, Trial]] = {}
-        for candidate in candidates:
-            trial = self.trial_of(candidate)
-            key = digest(f"{self._executor.fingerprint.inputs(trial)} {self._judging}".encode())
-            if key not in self._seen and key not in new:
-                if len(new) >= affordable:
-                    break
-                new[key] = candidate, trial
-            keys.append(key)
+        keys, new = self._affordable(candidates, limit)
         scores = self._scores_of({key: trial for key, (_, trial) in new.items()})
         self._seen |= scores
         self.runs += [(candidate, scores[key]) for key, (candidate, _) in new.items()]
         self.simulated += sum(scores[key].duration for key in new)
         return [self._seen[key] for key in keys]
+
+    def one_by_one(self, tries: Iterable[tuple[K, C]], limit: int | None = None) -> Iterator[tuple[K, Score | None]]:
+        """For a caller that may stop at any score. None if the target cannot express it. Raises BudgetSpent.
+
+        Idle workers run the next few ahead of time. Such a run counts only once the caller has got to it, so neither
+        the scores nor what they cost depend on the number of workers.
+        """
+        waiting = iter(tries)
+        while batch := list(islice(waiting, min(self._executor.width, _MOST_AHEAD))):
+            if len(batch) > 1:
+                with suppress(InputError):
+                    self._run_ahead([candidate for _, candidate in batch], limit)
+            for key, candidate in batch:
+                try:
+                    scores = self.run([candidate], limit)
+                except InputError:
+                    yield key, None
+                    continue
+                if not scores:
+                    raise BudgetSpent
+                yield key, scores[0]
 
     def again(self, candidates: Sequence[C]) -> list[Score]:
         """Runs them once more, outside the budget and the journal, to see whether a result was luck."""
@@ -185,6 +203,28 @@ class BaseEvaluator(Generic[C]):
         """Writes one test's candidates, and returns the name of each one's file with its trial."""
         raise NotImplementedError
 
+    def _affordable(self, candidates: Iterable[C], limit: int | None) -> tuple[list[str], dict[str, tuple[C, Trial]]]:
+        """The keys of as many candidates as the budget allows, and those of them that have not been asked for yet."""
+        affordable = min((limit or self.budget) - self.spent, self.left)
+        if self.simulated >= self.most_simulated:
+            affordable = 0
+        keys: list[str] = []
+        new: dict[str, tuple[C, Trial]] = {}
+        for candidate in candidates:
+            trial = self.trial_of(candidate)
+            key = digest(f"{self._executor.fingerprint.inputs(trial)} {self._judging}".encode())
+            if key not in self._seen and key not in new:
+                if len(new) >= affordable:
+                    break
+                new[key] = candidate, trial
+            keys.append(key)
+        return keys, new
+
+    def _run_ahead(self, candidates: Sequence[C], limit: int | None) -> None:
+        _, new = self._affordable(candidates, limit)
+        unknown = [(key, trial) for key, (_, trial) in new.items() if self._journal.get(key) is None]
+        self._ahead = dict(self._executor.run(unknown, score_run))
+
     def _scores_of(self, trials: Mapping[str, Trial]) -> dict[str, Score]:
         scores = {}
         for key in trials:
@@ -192,8 +232,9 @@ class BaseEvaluator(Generic[C]):
             if remembered is not None:
                 scores[key] = remembered
         self.reused += len(scores)
-        unknown = [(key, trial) for key, trial in trials.items() if key not in scores]
-        for key, run in self._executor.run(unknown, score_run):
+        made = {key: self._ahead.pop(key) for key in trials if key in self._ahead}
+        unknown = [(key, trial) for key, trial in trials.items() if key not in scores and key not in made]
+        for key, run in chain(made.items(), self._executor.run(unknown, score_run)):
             scores[key] = replace(run.result, is_setup_error=run.recorded.is_setup_error)
             self._journal.add(key, run)
             for doubt in run.receipt.notes[len(run.recorded.notes) :]:

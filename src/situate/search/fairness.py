@@ -33,7 +33,7 @@ def given_events(specification: Specification, scene: Scene | AbstractTest) -> s
     given = set(range(len(base))) if list(map(_form, scene.events[: len(base)])) == list(map(_form, base)) else set()
     for assignment in scene.assignments:
         mission = specification.missions.get(assignment.mission)
-        for written in _own_events(mission) if mission else ():
+        for written in _events_of(mission) if mission else ():
             # A send names its robot. Another event is known only by its form, and the first such is taken.
             alike = (index for index, event in enumerate(scene.events) if _form(event) == _form(written))
             own = (one for one in alike if getattr(scene.events[one], "receiver", None) in (None, assignment.robot))
@@ -41,7 +41,13 @@ def given_events(specification: Specification, scene: Scene | AbstractTest) -> s
     return given
 
 
-def _own_events(mission: Setting) -> list[Event]:
+def own_events(specification: Specification, scene: Scene) -> list[int]:
+    """The indices of all others, in the order of their times."""
+    given, times = given_events(specification, scene), earliest_times(scene.events)
+    return sorted((index for index in range(len(times)) if index not in given), key=times.__getitem__)
+
+
+def _events_of(mission: Setting) -> list[Event]:
     """Without those for the further robots that it drives, which have assignments of their own."""
     robot = mission.assignments[0].robot
     return [event for event in mission.events if getattr(event, "receiver", None) in (None, robot)]
@@ -79,13 +85,16 @@ def last_due(scene: Scene) -> float:
 class Fairness:
     """Compares smaller scenes with the one in which the failure was found."""
 
-    def __init__(self, specification: Specification, scene: Scene, requirement: Requirement, step: float) -> None:
+    def __init__(
+        self, specification: Specification, scene: Scene, requirement: Requirement | None, step: float
+    ) -> None:
+        """Without a requirement, the failure is a crash."""
         self._specification = specification
         self._requirement = requirement
         self._step = microseconds(step)
         self._broken = self._breaches(scene)
         self._until = scene.until
-        asks_for_progress = not is_bounded(requirement) or horizon(requirement, self._step) > _REFLEX
+        asks_for_progress = requirement and (not is_bounded(requirement) or horizon(requirement, self._step) > _REFLEX)
         self._left_standing = _left_standing(scene) if scene.assignments and asks_for_progress else None
 
     def allows(self, scene: Scene, before: Scene) -> bool:
@@ -101,7 +110,7 @@ class Fairness:
 
     def is_unavoidable(self, scene: Scene, failure: Failure) -> bool:
         """Whether the scene's start or a sudden event makes an invariant false, before any system could prevent it."""
-        if not _is_invariant(self._requirement):
+        if self._requirement is None or not _is_invariant(self._requirement):
             return False
         events = zip(scene.events, earliest_times(scene.events), strict=True)
         sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))

@@ -9,7 +9,6 @@ does not pass shows the chance. From then on there are 20 reruns, which let thro
 passes ends the check, so what is set aside costs a few runs.
 """
 
-import re
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
@@ -19,6 +18,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from situate.campaign.executor import Executor, JudgedRun, Measure
+from situate.campaign.failures import CRASH, has_hit_limit
 from situate.campaign.scene_player import SceneTrial
 from situate.campaign.trial import Trial, WorkerSetup
 from situate.campaign.worker import Worker
@@ -31,9 +31,6 @@ from situate.simulate.job import RunConfig
 
 T = TypeVar("T")
 
-_CRASH = ""
-"""Stands among the names of violated requirements for a run that broke off."""
-
 _FIRST_RERUNS = 6
 _LATER_RERUNS = 2
 """For a fault's first detection and for its later ones, while no run has given another result when made again."""
@@ -43,7 +40,6 @@ _SOUND_FAILURES_WITH_CHANCE = 8
 _BATCH = 2
 _PROBE = 0.05
 """Seconds of a processor's time that are spent to see how busy the machine is."""
-_LIMIT = re.compile(r"within its step_limit of|longer than its time_limit of")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +59,13 @@ class ReferenceRun:
         if self.reference.error:
             return set()
         found = set(score.violated) - set(self.reference.violated)
-        return found | {_CRASH} if score.error and not score.is_setup_error else found
+        return found | {CRASH} if score.error and not score.is_setup_error else found
 
 
 @dataclass(frozen=True)
 class Detection:
     requirements: tuple[str, ...]
     error: str | None  # if every run broke off
-
-
-def has_hit_limit(score: Score) -> bool:
-    return bool(_LIMIT.search(score.error or ""))
 
 
 class Rerunner:
@@ -92,7 +84,7 @@ class Rerunner:
 
     def scores(self, trial: Trial, times: int) -> list[Score]:
         runs = self.run(trial, score_run, times)
-        if self._patient is None and any(has_hit_limit(run.result) for run in runs):
+        if self._patient is None and any(has_hit_limit(run.result.error) for run in runs):
             self.raise_limits()
             runs = self.run(trial, score_run, times)
         return [replace(run.result, is_setup_error=run.recorded.is_setup_error) for run in runs]
@@ -137,13 +129,13 @@ class SoundSystem:
         for _ in range(_LATER_RERUNS):
             if _badness(score_of(best)) == (False, 0):
                 break
-            if has_hit_limit(score_of(best)):
+            if has_hit_limit(score_of(best).error):
                 self.rerunner.raise_limits()
             (run,) = self.rerunner.run(trial, measure)
             best = min(best, run.result, key=lambda result: _badness(score_of(result)))
         if best is not first:
             self.set_aside.append(_set_aside(test, score_of(first), score_of(first).violated))
-            self.shows_chance |= not has_hit_limit(score_of(first))
+            self.shows_chance |= not has_hit_limit(score_of(first).error)
         return best
 
     def reruns(self, case: ReferenceRun, count: int) -> list[Score]:
@@ -208,19 +200,19 @@ class FailureCheck:
             self._set_aside[case] = replace(_set_aside(case.test, score, repeated), reason="sound too")
             return None
         self._has_detected = True
-        return Detection(tuple(sorted(own - {_CRASH})), score.error if _CRASH in own else None)
+        return Detection(tuple(sorted(own - {CRASH})), score.error if CRASH in own else None)
 
     def _finished(self, case: ReferenceRun, first: Score) -> Score:
         """A run that broke off by accident says nothing of how it would have ended."""
         if not first.error:
             return first
-        if has_hit_limit(first):
+        if has_hit_limit(first.error):
             self._faulty.raise_limits()
         (again,) = self._faulty.scores(case.trial, 1)
         if again.error:
             return first
         self._set_aside[case] = _set_aside(case.test, first, ())
-        self._shows_chance |= not has_hit_limit(first)
+        self._shows_chance |= not has_hit_limit(first.error)
         return again
 
     def _repeated(self, case: ReferenceRun, failures: set[str], count: int) -> set[str]:
@@ -241,5 +233,5 @@ def _badness(score: Score) -> tuple[bool, int]:
 
 
 def _set_aside(test: str, score: Score, failures: Collection[str]) -> SetAside:
-    failure = score.error or f"{min(set(failures) - {_CRASH})} is violated"
-    return SetAside(test=test, failure=failure, reason="limit" if has_hit_limit(score) else "chance")
+    failure = score.error or f"{min(set(failures) - {CRASH})} is violated"
+    return SetAside(test=test, failure=failure, reason="limit" if has_hit_limit(score.error) else "chance")

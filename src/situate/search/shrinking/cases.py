@@ -1,32 +1,30 @@
 """Shrinks the failures among an output folder's runs, be they of scenes or of a net's sequences.
 
 First comes one failure of each kind. Two faults can fail a requirement in the same way, so what is left of the budget
-then goes to further failures of each kind, until their causes repeat.
+then goes to further causes of each kind: those that hide behind a known one in its test, and those of other failing
+tests, until they repeat.
 """
 
 import math
-from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.failures import FailureKind, failure_kinds
-from situate.campaign.nets import NetPipeline
+from situate.campaign.failures import CRASH, FailureKind, crash_in, failure_kinds
 from situate.campaign.scenes import ScenePipeline
 from situate.campaign.workspace import Workspace
-from situate.model.context import AbstractTest
-from situate.model.scene import Scene
 from situate.model.verdict import Failure, TraceResult
-from situate.protocol.sequence import Step
-from situate.search.evaluator import Candidate, Evaluator, SequenceEvaluator
-from situate.search.shrinking.causes import Cause, cause_of, holds
+from situate.search.evaluator import Candidate, Evaluator, StoredCase
+from situate.search.shrinking.causes import Cause
+from situate.search.shrinking.reducing import failure_in
 from situate.search.shrinking.shrunk import Extent, Shrinkage, Shrunk, shrunk_from
-from situate.simulate.job import until_of
+from situate.search.shrinking.starts import Scenes, Sequences, Shrinker, State, run_of
 from situate.store.layout import RunId
 
 _TRIES = 3
-"""Failures of one kind that are run again to find one that repeats."""
+"""Failures of one kind that are run again to find one that repeats, and then to find what hides behind a cause."""
 _MOST_REPEATS = 2
 """Failures of one kind that may shrink to a known cause, before the search for others ends."""
 _MOST_COMPARED = 100
@@ -37,95 +35,6 @@ _WORTH_STARTING = 30
 _Failing = tuple[TraceResult, Failure]
 
 
-class Shrinker(Protocol):
-    failure: Failure  # as the smallest case so far shows it
-
-    def reproduces(self) -> bool: ...
-
-    def shrink(self) -> bool:
-        """False if the budget ended first."""
-
-
-class _State(NamedTuple):
-    """How far a shrinker has got."""
-
-    test: AbstractTest
-    candidate: Any  # for the evaluator
-    extent: Extent
-    steps: tuple[Step, ...] = ()
-    cause: Cause | None = None  # of a scene
-
-
-class _Scenes:
-    def __init__(self, workspace: Workspace, pipeline: ScenePipeline, budget: int) -> None:
-        self._folder, self._pipeline = workspace.folder, pipeline
-        self.evaluator = Evaluator(workspace, workspace.folder.search("shrink"), budget)
-        self._scenes: dict[RunId, Scene] = {}
-        self._smallest: dict[RunId, list[Any]] = {}  # the shrinkers that have started from each run
-
-    def shrinker(self, run: RunId, id: str, requirement: str, failure: Failure, limit: int) -> Shrinker:
-        """One fault often fails several requirements, so it goes on from what is left of the run if that does too."""
-        from situate.search.shrinking.scenes import SceneShrinker, failure_in
-
-        scene = self._scene(run)
-        for earlier in self._smallest.setdefault(run, []):
-            if alike := failure_in(earlier.score, requirement, failure):
-                scene, failure = earlier.scene, alike
-                break
-        shrinker = SceneShrinker(self.evaluator, replace(scene, test=id), requirement, failure, limit)
-        self._smallest[run].append(shrinker)
-        return shrinker
-
-    def extent(self, run: RunId) -> Extent:
-        return self._extent_of(self._scene(run))
-
-    def state(self, shrinker: Any, why: str) -> _State:
-        from situate.campaign.kept import context_of
-
-        scene, specification = shrinker.scene, self.evaluator.config.specification
-        test, cause = context_of(specification, scene, why), cause_of(specification, scene)
-        return _State(test, Candidate(scene), self._extent_of(scene), cause=cause)
-
-    def holds(self, trace: TraceResult, cause: Cause | None) -> bool:
-        try:
-            scene = self._scene(_run_of(trace))
-        except InputError:  # the folder no longer has the test as it ran
-            return False
-        return cause is not None and holds(self.evaluator.config.specification, scene, cause)
-
-    def _scene(self, run: RunId) -> Scene:
-        if run not in self._scenes:
-            self._scenes[run] = self._pipeline.scene_of_run(self._folder, run)
-        return self._scenes[run]
-
-    def _extent_of(self, scene: Scene) -> Extent:
-        site = self.evaluator.config.specification.site
-        objects = len(scene.objects) - (len(site.objects) if site else 0)
-        return Extent(objects=objects, events=len(scene.events), seconds=until_of(self.evaluator.config, scene))
-
-
-class _Sequences:
-    def __init__(self, workspace: Workspace, pipeline: NetPipeline, budget: int) -> None:
-        self._folder, self._pipeline = workspace.folder, pipeline
-        self.evaluator = SequenceEvaluator(workspace, workspace.folder.search("shrink"), budget)
-
-    def shrinker(self, run: RunId, id: str, requirement: str, failure: Failure, limit: int) -> Shrinker:
-        from situate.search.shrinking.sequences import SequenceShrinker
-
-        trial = self._pipeline.trial_of_run(self._folder, run)
-        trial = replace(trial, sequence=replace(trial.sequence, id=id))
-        return SequenceShrinker(self.evaluator, trial, requirement, failure, limit)
-
-    def state(self, shrinker: Any, why: str) -> _State:
-        sequence = shrinker.trial.sequence
-        extent = Extent(objects=0, events=0, seconds=0, steps=len(sequence.steps))
-        return _State(AbstractTest(id=sequence.id, why=why), shrinker.trial, extent, sequence.steps)
-
-    def extent(self, run: RunId) -> Extent:
-        steps = self._pipeline.trial_of_run(self._folder, run).sequence.steps
-        return Extent(objects=0, events=0, seconds=0, steps=len(steps))
-
-
 class _Case(NamedTuple):
     """A failure that has been shrunk."""
 
@@ -133,15 +42,22 @@ class _Case(NamedTuple):
     source: TraceResult
     failure: Failure
     before: Extent
-    after: _State
+    after: State
     is_minimal: bool
     simulations: int
     runs: int = 1  # that have shrunk to its cause
 
 
 def kinds_of(traces: Iterable[TraceResult]) -> list[FailureKind]:
-    """Of the runs that finished. A recording cannot be run again."""
-    return failure_kinds(one for one in traces if RunId.of_trace(one.path) and one.scene and not one.error)
+    """The violations and crashes that can be shrunk."""
+    return failure_kinds(filter(can_be_shrunk, traces), with_crashes=True)
+
+
+def can_be_shrunk(trace: TraceResult) -> bool:
+    """A recording cannot be run again. A controller that fails before any time has passed needs no test for that."""
+    if not (RunId.of_trace(trace.path) and trace.scene):
+        return False
+    return trace.error is None or (crash_in(trace.error) is not None and trace.duration > 0)
 
 
 def standing_cases(workspace: Workspace, traces: Iterable[TraceResult]) -> list[Shrunk]:
@@ -158,26 +74,28 @@ def shrink_kinds(
     kinds: Sequence[FailureKind],
     budget: int,
     standing: Sequence[Shrunk],
-    errors: int = 0,
+    errors: Sequence[TraceResult] = (),
     unrun: int = 0,
     seconds: float = math.inf,
 ) -> Shrinkage:
     """Each kind gets an equal share of what is left of the budget, and of the simulated `seconds`.
 
-    `errors` counts the runs that broke off, and `unrun` the tests that lack a run. The `standing` cases of other
+    `errors` are the runs that broke off, and `unrun` counts the tests that lack a run. The `standing` cases of other
     failures stay in the files, so that a command for one test loses nothing. What is returned is about `kinds` alone.
     """
     replaced = [case for kind in kinds for case in shrunk_from(kind, standing)]
     others = [case for case in standing if case not in replaced]
     pipeline = workspace.pipeline
     if isinstance(pipeline, ScenePipeline):
-        cases: _Scenes | _Sequences = _Scenes(workspace, pipeline, budget)
+        cases: Scenes | Sequences = Scenes(workspace, pipeline, budget)
     else:
-        cases = _Sequences(workspace, workspace.net(), budget)
+        cases = Sequences(workspace, workspace.net(), budget)
     evaluator = cases.evaluator
     with evaluator.opened():
-        if errors:
-            evaluator.warn(f"runs that broke off are not shrunk: {errors}")
+        if unshrinkable := sum(not can_be_shrunk(trace) for trace in errors):
+            evaluator.warn(
+                f"runs that broke off at their start, or not by the controller, are not shrunk: {unshrinkable}"
+            )
         if unrun:
             evaluator.warn(f"tests that have not run show no failure: {unrun}")
         found: list[_Case] = []
@@ -186,8 +104,9 @@ def shrink_kinds(
             evaluator.most_simulated = evaluator.simulated + max(
                 1.0, (seconds - evaluator.simulated) / (len(kinds) - done)
             )
-            found += _shrink(cases, kind, kind.cases, limit, _ids_of(found, others))
-        if isinstance(cases, _Scenes):  # a net's failures of one kind are taken to have one cause
+            if case := _shrink(cases, kind, kind.cases, limit, _ids_of(found, others)):
+                found.append(case)
+        if isinstance(cases, Scenes):  # a net's failures of one kind are taken to have one cause
             for kind in kinds:
                 _seek_further_causes(cases, kind, found, others)
         shrunk = _keep(cases, found, others)
@@ -195,7 +114,8 @@ def shrink_kinds(
             model=workspace.project.digest,
             sut=evaluator.config.sut_name,
             kinds=len(kinds),
-            errors=errors,
+            crashes=sum(kind.requirement == CRASH for kind in kinds),
+            errors=len(errors),
             unrun=unrun,
             cases=tuple(shrunk),
             warnings=tuple(evaluator.warnings),
@@ -208,64 +128,93 @@ def _with_others(result: Shrinkage, others: Sequence[Shrunk]) -> Shrinkage:
     def kinds_in(cases: Iterable[Shrunk]) -> set[tuple[str, str]]:
         return {(case.requirement, case.failure.kind) for case in cases}
 
-    further = len(kinds_in(others) - kinds_in(result.cases))
-    return replace(result, kinds=result.kinds + further, cases=tuple(_by_cause([*others, *result.cases])))
+    further = [requirement for requirement, _ in kinds_in(others) - kinds_in(result.cases)]
+    kinds, crashes = result.kinds + len(further), result.crashes + further.count(CRASH)
+    return replace(result, kinds=kinds, crashes=crashes, cases=tuple(_by_cause([*others, *result.cases])))
 
 
 def _ids_of(found: Iterable[_Case], others: Iterable[Shrunk]) -> set[str]:
     return {case.after.test.id for case in found} | {case.test for case in others}
 
 
-def _run_of(trace: TraceResult) -> RunId:
-    run = RunId.of_trace(trace.path)
-    assert run is not None
-    return run
-
-
 def _shrink(
-    cases: _Scenes | _Sequences, kind: FailureKind, among: Sequence[_Failing], limit: int, taken: Container[str]
-) -> Iterator[_Case]:
+    cases: Scenes | Sequences, kind: FailureKind, among: Sequence[_Failing], limit: int, taken: Container[str]
+) -> _Case | None:
     """The first of these failures that happens again, if any does."""
-    evaluator, why = cases.evaluator, f"Shrunk from a failure of {kind.requirement}."
+    evaluator = cases.evaluator
     spent_before, reason = evaluator.spent, "the budget ran out"
     for trace, failure in among[:_TRIES]:
-        run = _run_of(trace)
+        run = run_of(trace)
         try:
             shrinker = cases.shrinker(run, _free_id(run.test, taken), kind.requirement, failure, limit)
         except InputError as error:  # the folder no longer has the test as it ran
             reason = error.diagnostics[0].message
             continue
         if shrinker.reproduces():
-            is_minimal = shrinker.shrink()
-            after, spent = cases.state(shrinker, why), evaluator.spent - spent_before
-            yield _Case(kind, trace, shrinker.failure, cases.extent(run), after, is_minimal, spent)
-            return
+            return _finished(cases, kind, trace, shrinker, spent_before)
     if evaluator.spent > spent_before:
         reason = "it did not happen again"
-    evaluator.warn(f"the failure of {kind.requirement} in {among[0][0].path} is not shrunk: {reason}")
+    evaluator.warn(f"the {_naming(kind.requirement)} in {among[0][0].path} is not shrunk: {reason}")
+    return None
 
 
-def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case], others: Sequence[Shrunk]) -> None:
-    """A test that holds none of the known causes goes first. A long test holds most, and may still have another."""
-    untried, repeats = list(kind.cases[:_MOST_COMPARED]), 0
-    while repeats < _MOST_REPEATS and cases.evaluator.left >= _WORTH_STARTING:
-        known = {case.after.cause: index for index, case in enumerate(found) if case.kind is kind}
-        if cases.evaluator.simulated >= cases.evaluator.most_simulated:
+def _shrink_behind(
+    cases: Scenes, kind: FailureKind, failing: _Failing, causes: Iterable[Cause], taken: Container[str]
+) -> _Case | None:
+    """A long test can meet several faults, and shrinking it shows only one."""
+    trace, failure = failing
+    spent_before, run = cases.evaluator.spent, run_of(trace)
+    try:
+        shrinker = cases.shrinker_beyond(causes, run, _free_id(run.test, taken), kind.requirement, failure)
+    except InputError:  # the folder no longer has the test as it ran
+        return None
+    return _finished(cases, kind, trace, shrinker, spent_before) if shrinker else None
+
+
+def _finished(
+    cases: Scenes | Sequences, kind: FailureKind, source: TraceResult, shrinker: Shrinker, spent_before: int
+) -> _Case:
+    is_minimal = shrinker.shrink()
+    before, after = cases.extent(run_of(source)), cases.state(shrinker, f"Shrunk from a {_naming(kind.requirement)}.")
+    return _Case(kind, source, shrinker.failure, before, after, is_minimal, cases.evaluator.spent - spent_before)
+
+
+def _naming(requirement: str) -> str:
+    return "crash" if requirement == CRASH else f"failure of {requirement}"
+
+
+def _seek_further_causes(cases: Scenes, kind: FailureKind, found: list[_Case], others: Sequence[Shrunk]) -> None:
+    """Adds to `found`. Only a minimal case has a cause to speak of, so the search ends at one that is not."""
+    evaluator, repeats = cases.evaluator, 0
+    first = next((case for case in found if case.kind is kind), None)
+    if first is None or not first.is_minimal:
+        return
+    may_hide_more = list(kind.cases[:_TRIES])
+    untried = [one for one in kind.cases[:_MOST_COMPARED] if one[0] is not first.source]
+    while repeats < _MOST_REPEATS and (may_hide_more or untried):
+        if evaluator.left < _WORTH_STARTING or evaluator.simulated >= evaluator.most_simulated:
             return
-        untried = [one for one in untried if all(one[0] is not found[index].source for index in known.values())]
-        if not known or not untried:
-            return
-        failing = min(untried, key=lambda one: any(cases.holds(one[0], cause) for cause in known))
-        untried.remove(failing)
-        further = next(_shrink(cases, kind, [failing], cases.evaluator.budget, _ids_of(found, others)), None)
-        if further is None or not further.is_minimal:  # only a minimal case has a cause to speak of
-            return
-        if further.after.cause in known:
-            index = known[further.after.cause]
-            found[index] = found[index]._replace(runs=found[index].runs + 1)
-            repeats += 1
+        known, taken = [case for case in found if case.kind is kind], _ids_of(found, others)
+        causes = [case.after.cause for case in known if case.after.cause]
+        if may_hide_more:
+            failing = may_hide_more.pop(0)
+            further = _shrink_behind(cases, kind, failing, causes, taken)
+            if further is None:
+                continue
         else:
+            # A test that holds none of the known causes goes first. A long one holds most, and may still have another.
+            failing = min(untried, key=lambda one: any(cases.holds(one[0], cause) for cause in causes))
+            further = _shrink(cases, kind, [failing], evaluator.budget, taken)
+        if further is None or not further.is_minimal:
+            return
+        untried = [one for one in untried if one is not failing]
+        twin = next((case for case in known if str(case.after.cause) == str(further.after.cause)), None)
+        if twin is None:
             found.append(further)
+            may_hide_more.append(failing)
+        else:
+            repeats += 1
+            found[found.index(twin)] = twin._replace(runs=twin.runs + (twin.source is not further.source))
 
 
 def _free_id(test: str, taken: Container[str]) -> str:
@@ -277,10 +226,8 @@ def _free_id(test: str, taken: Container[str]) -> str:
     return id
 
 
-def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case], others: Sequence[Shrunk]) -> list[Shrunk]:
+def _keep(cases: Scenes | Sequences, found: Sequence[_Case], others: Sequence[Shrunk]) -> list[Shrunk]:
     """Writes the cases' files, and returns those that still fail. Those with one cause come together."""
-    from situate.search.shrinking.scenes import failure_in
-
     evaluator = cases.evaluator
     stored_cases = evaluator.keep([(case.after.test, case.after.candidate) for case in found], _ids_of((), others))
     shrunk: list[Shrunk] = []
@@ -289,7 +236,7 @@ def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case], others: Sequence[
         file, requirement = evaluator.folder.from_parent(stored.file), case.kind.requirement
         failure = failure_in(stored.score, requirement, case.failure)
         if failure is None:
-            evaluator.warn(f"the shrunk failure of {requirement}, {file}, does not happen in every run")
+            evaluator.warn(f"the shrunk {_naming(requirement)}, {file}, does not happen in every run")
             continue
         one = Shrunk(
             requirement=requirement,
@@ -310,8 +257,8 @@ def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case], others: Sequence[
             runs=case.runs,
         )
         shrunk.append(one)
-        scenes.append((case.after.candidate, stored.trace))
-    if isinstance(cases, _Scenes):
+        scenes.append((case.after.candidate, stored))
+    if isinstance(cases, Scenes):
         shrunk = _with_texts(cases.evaluator, shrunk, scenes, [case.text for case in others])
     return _by_cause(shrunk)
 
@@ -322,18 +269,17 @@ def _by_cause(shrunk: Sequence[Shrunk]) -> list[Shrunk]:
 
 
 def _with_texts(
-    evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[Candidate, str]], earlier: Sequence[str]
+    evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[Candidate, StoredCase]], earlier: Sequence[str]
 ) -> list[Shrunk]:
-    """`scenes` has each case's candidate, and the name of its trace. The `earlier` texts stay in the file."""
+    """`scenes` has each case's candidate, and its run. The `earlier` texts stay in the file."""
     from situate.search.shrinking.written_tests import ShrunkScene, written_tests
 
     cases = []
-    for one, (candidate, trace) in zip(shrunk, scenes, strict=True):
-        run = RunId.of_trace(trace)
+    for one, (candidate, stored) in zip(shrunk, scenes, strict=True):
+        run = RunId.of_trace(stored.trace)
         assert run is not None
-        cases.append(
-            ShrunkScene(candidate.scene, evaluator.folder.runs.trace(run), one.requirement, one.failure, one.cause)
-        )
+        trace = evaluator.folder.runs.trace(run)
+        cases.append(ShrunkScene(candidate.scene, trace, stored.score.missed, one.requirement, one.failure, one.cause))
     texts = written_tests(evaluator, cases, earlier) if cases else []
     evaluator.folder.write_tests("\n".join(filter(None, [*earlier, *texts])))
     return [replace(one, text=text) for one, text in zip(shrunk, texts, strict=True)]

@@ -42,6 +42,15 @@ def pauses(scene: Scene, own: Collection[int]) -> list[tuple[float, float]]:
     return sorted(idle, key=lambda pause: pause[0] - pause[1])
 
 
+def started_at_once(scene: Scene, own: Collection[int]) -> Scene:
+    """These events earlier, by as much as brings the first to 0 s. What appears then may as well be there already."""
+    saved = min((scene.events[index].at for index in own if scene.events[index].after is None), default=0.0)
+    events = list(scene.events)
+    for index in own:
+        events[index] = replace(events[index], at=max(0.0, round(events[index].at - saved, 6)))
+    return replace(scene, events=tuple(events))
+
+
 def with_shorter(scene: Scene, pause: tuple[float, float], until: float) -> Iterator[Scene]:
     """The scene with the pause cut short, and then with half of it. `until` is when the test ends now."""
     begin, end = pause

@@ -99,10 +99,11 @@ class _TestWriter:
         if item.id in self._site:
             return
         name, is_late = _name(item.id), item.id in ev.late_objects(self._scene.events)
-        if is_late and self._seen is None:
+        appears = any(isinstance(event, ev.Appear) and event.object == item.id for event in self._scene.events)
+        if appears and self._seen is None:  # its conditions say where, each time that it does
             own = (condition for condition in self._scene.spatial if item.id in e.free_objects(condition))
             yield from (describe(self._with_units(condition)) for condition in own)
-        else:
+        if not is_late or self._seen is not None:
             x, y, heading = (self._seen or {}).get(item.id, (item.x, item.y, item.heading))
             pose = {"x": _quantity(x, "m"), "y": _quantity(y, "m"), "heading": _quantity(math.degrees(heading), "deg")}
             free = {part: text for part, text in pose.items() if not self._is_fixed_by_base(item.id, part)}

@@ -2,59 +2,38 @@
 
 The steps are tried in rounds until none helps: an earlier end, fewer objects, fewer events, shorter pauses, fewer
 conditions, and then rounder values. Each step costs one simulation. The scene at hand always shows the failure, so the
-search can end at any time. Objects and events go by delta debugging (Zeller and Hildebrandt, 2002), which needs about
-k log n steps to find the k events that matter among n. Events go first by what they concern, since an object's coming
-and going, or a stop and its release, often cannot be parted.
+search can end at any time. Events go first by what they concern, since an object's coming and going, or a stop and its
+release, often cannot be parted.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import combinations, islice, pairwise
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from situate.base.diagnostic import InputError
+from situate.campaign.failures import CRASH, crash_in
 from situate.model import expression as e
 from situate.model.event import Change, Event, Move, Send
 from situate.model.scene import Scene, SceneObject, Walk
 from situate.model.trace import microseconds
 from situate.model.verdict import Failure
-from situate.search.evaluator import Candidate, Evaluator
-from situate.search.fairness import Fairness, given_events, given_objects, last_due
+from situate.search.evaluator import BudgetSpent, Candidate, Evaluator
+from situate.search.fairness import Fairness, given_objects, last_due, own_events
 from situate.search.reductions import without_events, without_objects
 from situate.search.score import Score
-from situate.search.shrinking.retiming import by_the_clock, pauses, with_shorter
+from situate.search.shrinking.causes import Details
+from situate.search.shrinking.probes import details_of
+from situate.search.shrinking.reducing import failure_in, remove_chunks
+from situate.search.shrinking.retiming import by_the_clock, pauses, started_at_once, with_shorter
 from situate.search.shrinking.rounding import roundings
 from situate.semantics.horizons import horizon, is_bounded
 from situate.simulate.job import earliest_times, until_of
 
-T = TypeVar("T")
-
 _MOST_PAIRS = 200
-
-
-class BudgetSpent(Exception):
-    """A shrinker has used up its simulations."""
-
-
-def remove_chunks(parts: Callable[[], Sequence[T]], try_without: Callable[[Collection[T]], bool]) -> None:
-    """Tries to do without all parts at once, then without halves, quarters and so on. `parts` gives those left."""
-    size = len(parts())
-    while size:
-        start = 0
-        while chunk := parts()[start : start + size]:
-            if not try_without(chunk):  # else the next chunk has moved up to here
-                start += size
-        size = (min(size, len(parts())) + 1) // 2 if size > 1 else 0
-
-
-def failure_in(score: Score, requirement: str, like: Failure) -> Failure | None:
-    """A failure of the same kind. A run that broke off shows none."""
-    failures = score.requirements[requirement].failures if score.error is None else ()
-    return next((failure for failure in failures if failure.kind == like.kind), None)
 
 
 class SceneShrinker:
@@ -64,29 +43,45 @@ class SceneShrinker:
     """
 
     def __init__(self, evaluator: Evaluator, scene: Scene, requirement: str, failure: Failure, limit: int) -> None:
-        """`limit` is what the evaluator may have spent in the end."""
+        """`requirement` may be CRASH. `limit` is what the evaluator may have spent in the end."""
         self.scene = replace(scene, expect=())  # what else the test was to trigger goes with its events
         self.failure = failure
         self.score = Score(error="it has not run")  # of that scene
-        self._evaluator, self._limit = evaluator, limit
+        self.details = Details()  # known once it is minimal
+        self._evaluator, self._limit, self._name = evaluator, limit, requirement
         self._specification = specification = evaluator.config.specification
-        self._requirement = specification.requirements[requirement]
         self._step = evaluator.config.simulation.step
-        self._fairness = Fairness(specification, scene, self._requirement, self._step)
+        violated = None if requirement == CRASH else specification.requirements[requirement]
+        self._horizon = horizon(violated, microseconds(self._step)) / 1e6 if violated else 0.0
+        # Without a deadline it is the end of a run that fails an obligation, so a shorter run fails any system.
+        self._may_be_shorter = violated is None or is_bounded(violated)
+        self._fairness = Fairness(specification, scene, violated, self._step)
         self._was_unavoidable = self._fairness.is_unavoidable(scene, failure)
-        self._broken_assumptions: set[str] | None = None  # known from the first run
+        self._broken_assumptions: set[str] = set()  # known from the first run
 
     def reproduces(self) -> bool:
         with suppress(BudgetSpent):
-            return self._fails(self.scene)
+            ((_, score),) = self._evaluator.one_by_one([(None, Candidate(self.scene))], self._limit)
+            if score and (failure := failure_in(score, self._name, self.failure)):
+                self.failure, self.score = failure, score
+                self._broken_assumptions = set(score.broken_assumptions)
+                return True
+        return False
+
+    def start_from(self, scenes: Iterable[Scene]) -> bool:
+        """Goes on with the first of these parts of its scene that still fails, if any does."""
+        with suppress(BudgetSpent):
+            return self._adopt_any(scenes)
         return False
 
     def shrink(self) -> bool:
         """True if it got to where no one step makes the scene smaller or rounder, and False if the budget ended."""
         try:
-            self._adopt_if_new(by_the_clock(self.scene, self._own_events()))
+            self._adopt_any([by_the_clock(self.scene, self._own_events())])
             while self._reduce() or self._round():
                 pass
+            until = self._until() if self._may_be_shorter else None
+            self.details = details_of(self._specification, self.scene, until, self._outcomes)
         except BudgetSpent:
             return False
         return True
@@ -94,67 +89,60 @@ class SceneShrinker:
     def _reduce(self) -> bool:
         start = self.scene
         self._end_earlier()
-        remove_chunks(self._loose, lambda ids: self._adopt(without_objects(self.scene, ids)))
-        remove_chunks(self._topics, self._try_without_topics)
-        remove_chunks(self._own_events, self._try_without_events)
-        while self._adopt_first(self._without_tied()) or self._adopt_first(self._without_two_events()):
+        remove_chunks(self._loose, lambda ids: without_objects(self.scene, ids), self._adopt_first)
+        remove_chunks(self._topics, self._without_topics, self._adopt_first)
+        remove_chunks(self._own_events, lambda indices: without_events(self.scene, indices), self._adopt_first)
+        while self._adopt_any(self._without_tied()) or self._adopt_any(self._without_two_events()):
             pass
-        self._shorten_pauses()
-        for index in self._own_events():
-            events = list(self.scene.events)
-            if events[index].when:
-                events[index] = replace(events[index], when=None)
-                self._adopt(replace(self.scene, events=tuple(events)))
+        while self._may_be_shorter and self._adopt_any(self._with_shorter_pauses()):
+            pass
+        self._take_steps([partial(_without_condition, index) for index in self._own_events()])
         return self.scene is not start
 
     def _round(self) -> bool:
         start = self.scene
-        for rounding in roundings(self._specification, start, self._own_events()):
-            self._adopt_first(rounding(self.scene))
+        self._take_steps(list(roundings(self._specification, start, self._own_events())))
         return self.scene is not start
+
+    def _take_steps(self, steps: Sequence[Callable[[Scene], Iterable[Scene]]]) -> None:
+        """Each step offers scenes, of which the first that fails is what the next step starts from."""
+        while steps:
+            offers = [(number, scene) for number, step in enumerate(steps) for scene in step(self.scene)]
+            adopted = self._adopt_first(scene for _, scene in offers)
+            if adopted is None:
+                return
+            steps = steps[offers[adopted][0] + 1 :]
 
     def _end_earlier(self) -> None:
         """Does without all that comes after the failure, which makes every later step cheaper."""
         triggered, times = self.failure.triggered, earliest_times(self.scene.events)
-        decided = triggered + horizon(self._requirement, microseconds(self._step)) / 1e6
-        for end in triggered, decided:
-            later = [index for index in self._own_events() if times[index] > end + self._step]
-            if later and self._try_without_events(later):
-                break
-        # Without a deadline it is the end of a run that fails an obligation, so a shorter run fails any system.
-        if is_bounded(self._requirement):
+        tails = []
+        for end in triggered, triggered + self._horizon:
+            tails.append([index for index in self._own_events() if times[index] > end + self._step])
+        self._adopt_any(without_events(self.scene, tail) for tail in tails)
+        if self._may_be_shorter:
             ends = (math.floor(max(self.failure.triggered, last_due(self.scene))) + more for more in (1.0, 3.0))
-            self._adopt_first([replace(self.scene, until=end) for end in ends if end < self._until()])
+            self._adopt_any([replace(self.scene, until=end) for end in ends if end < self._until()])
 
-    def _shorten_pauses(self) -> None:
-        """A requirement without a deadline keeps the time that it had."""
-        if not is_bounded(self._requirement):
-            return
-        while any(self._adopt_first(with_shorter(self.scene, pause, self._until())) for pause in self._pauses()):
-            pass
-
-    def _pauses(self) -> list[tuple[float, float]]:
-        return pauses(self.scene, self._own_events())
+    def _with_shorter_pauses(self) -> Iterator[Scene]:
+        for pause in pauses(self.scene, self._own_events()):
+            yield from with_shorter(self.scene, pause, self._until())
+        yield started_at_once(self.scene, self._own_events())
 
     def _until(self) -> float:
         return until_of(self._evaluator.config, self.scene)
 
     def _own_events(self) -> list[int]:
-        """The indices of those that may go, in the order of their times."""
-        given, times = given_events(self._specification, self.scene), earliest_times(self.scene.events)
-        return sorted((index for index in range(len(times)) if index not in given), key=times.__getitem__)
+        return own_events(self._specification, self.scene)
 
     def _topics(self) -> list[str]:
         """What the events concern. With one event for each, the events' own turn tries the same."""
         topics = [_topic(self.scene.events[index]) for index in self._own_events()]
         return list(dict.fromkeys(topics)) if len(topics) > 2 * len(set(topics)) else []
 
-    def _try_without_topics(self, topics: Collection[str]) -> bool:
+    def _without_topics(self, topics: Collection[str]) -> Scene:
         events = self.scene.events
-        return self._try_without_events([index for index in self._own_events() if _topic(events[index]) in topics])
-
-    def _try_without_events(self, indices: Collection[int]) -> bool:
-        return self._adopt(without_events(self.scene, indices))
+        return without_events(self.scene, [index for index in self._own_events() if _topic(events[index]) in topics])
 
     def _without_two_events(self) -> Iterator[Scene]:
         """An event and the one that undoes it. Any two messages in a row may be such a pair."""
@@ -196,38 +184,51 @@ class SceneShrinker:
                 stand_in = replace(tied, id=item.id, x=item.x, y=item.y, heading=item.heading)
                 yield replace(rest, objects=tuple(stand_in if one is item else one for one in rest.objects))
 
-    def _adopt_first(self, scenes: Iterable[Scene]) -> bool:
-        return any(self._adopt(scene) for scene in scenes)
+    def _adopt_any(self, scenes: Iterable[Scene]) -> bool:
+        return self._adopt_first(scenes) is not None
 
-    def _adopt_if_new(self, scene: Scene) -> bool:
-        return scene != self.scene and self._adopt(scene)
+    def _adopt_first(self, scenes: Iterable[Scene]) -> int | None:
+        """Goes on with the first that is fair and still fails, and returns its position."""
+        for position, scene, score in self._fair_runs(scenes):
+            if failure := failure_in(score, self._name, self.failure):
+                self.scene, self.failure, self.score = scene, failure, score
+                return position
+        return None
 
-    def _adopt(self, scene: Scene) -> bool:
-        """Goes on with this scene, if it is fair and still fails."""
-        # The placement's parameters no longer give the scene, but the behaviours still read theirs.
-        parameters = {name: share for name, share in scene.parameters.items() if name.startswith("behaviour.")}
-        scene = replace(scene, walks=tuple(_walks(self.scene, scene)), parameters=parameters)
-        is_adopted = self._fairness.allows(scene, self.scene) and self._fails(scene)
-        if is_adopted:
-            self.scene = scene
-        return is_adopted
+    def _outcomes(self, scenes: Iterable[Scene]) -> Iterator[bool]:
+        """Whether each that is fair still fails."""
+        for _, _, score in self._fair_runs(scenes):
+            yield failure_in(score, self._name, self.failure) is not None
 
-    def _fails(self, scene: Scene) -> bool:
-        try:
-            scores = self._evaluator.run([Candidate(scene)], self._limit)
-        except InputError:  # the target cannot express it
+    def _fair_runs(self, scenes: Iterable[Scene]) -> Iterator[tuple[int, Scene, Score]]:
+        for (position, scene), score in self._evaluator.one_by_one(self._fair_tries(scenes), self._limit):
+            if score and self._was_fair(scene, score):
+                yield position, scene, score
+
+    def _fair_tries(self, scenes: Iterable[Scene]) -> Iterator[tuple[tuple[int, Scene], Candidate]]:
+        for position, scene in enumerate(scenes):
+            if scene == self.scene:
+                continue
+            # The placement's parameters no longer give the scene, but the behaviours still read theirs.
+            parameters = {name: share for name, share in scene.parameters.items() if name.startswith("behaviour.")}
+            scene = replace(scene, walks=tuple(_walks(self.scene, scene)), parameters=parameters)
+            if self._fairness.allows(scene, self.scene):
+                yield (position, scene), Candidate(scene)
+
+    def _was_fair(self, scene: Scene, score: Score) -> bool:
+        """What only a run can tell. It may break off only by a crash, and if the scene at hand does too."""
+        failure = failure_in(score, self._name, self.failure)
+        if failure and self._fairness.is_unavoidable(scene, failure) and not self._was_unavoidable:
             return False
-        if not scores:
-            raise BudgetSpent
-        failure = failure_in(scores[0], self._requirement.name, self.failure)
-        if failure is None or (self._fairness.is_unavoidable(scene, failure) and not self._was_unavoidable):
+        if score.error and not (self.score.error and crash_in(score.error)):
             return False
-        if self._broken_assumptions is None:
-            self._broken_assumptions = set(scores[0].broken_assumptions)
-        if not self._broken_assumptions.issuperset(scores[0].broken_assumptions):
-            return False
-        self.failure, self.score = failure, scores[0]
-        return True
+        return self._broken_assumptions.issuperset(score.broken_assumptions)
+
+
+def _without_condition(index: int, scene: Scene) -> Iterator[Scene]:
+    events = list(scene.events)
+    events[index] = replace(events[index], when=None)
+    yield replace(scene, events=tuple(events))
 
 
 def _topic(event: Event) -> str:

@@ -1,11 +1,10 @@
 """Makes a net's failing sequence shorter, and keeps each cut after which the system still fails in the same way.
 
 Any list of steps is a fair test: the harness sends a valid input only when the net takes it, and the net judges the
-answers. So this is plain delta debugging (Zeller and Hildebrandt, 2002): about n log n runs for n steps where few
-matter, and n squared at worst.
+answers. So this is plain delta debugging.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -13,8 +12,8 @@ from msgspec.structs import replace
 from situate.campaign.net_player import SequenceTrial
 from situate.model.verdict import Failure
 from situate.protocol.sequence import Reach, Step
-from situate.search.evaluator import SequenceEvaluator
-from situate.search.shrinking.scenes import BudgetSpent, failure_in, remove_chunks
+from situate.search.evaluator import BudgetSpent, SequenceEvaluator
+from situate.search.shrinking.reducing import failure_in, remove_chunks
 
 
 class SequenceShrinker:
@@ -29,7 +28,7 @@ class SequenceShrinker:
 
     def reproduces(self) -> bool:
         with suppress(BudgetSpent):
-            return self._adopt(self.trial)
+            return self._adopt_first([self.trial]) is not None
         return False
 
     def shrink(self) -> bool:
@@ -38,23 +37,22 @@ class SequenceShrinker:
             before = None
             while self.trial is not before:
                 before = self.trial
-                remove_chunks(lambda: range(len(self.trial.sequence.steps)), self._try_without)
+                remove_chunks(lambda: range(len(self.trial.sequence.steps)), self._without, self._adopt_first)
         except BudgetSpent:
             return False
         return True
 
-    def _try_without(self, positions: Collection[int]) -> bool:
+    def _without(self, positions: Collection[int]) -> SequenceTrial:
         steps = [step for position, step in enumerate(self.trial.sequence.steps) if position not in positions]
-        return self._adopt(_with_steps(self.trial, steps))
+        return _with_steps(self.trial, steps)
 
-    def _adopt(self, trial: SequenceTrial) -> bool:
-        scores = self._evaluator.run([trial], self._limit)
-        if not scores:
-            raise BudgetSpent
-        failure = failure_in(scores[0], self._requirement, self.failure)
-        if failure is not None:
-            self.trial, self.failure = trial, failure
-        return failure is not None
+    def _adopt_first(self, trials: Iterable[SequenceTrial]) -> int | None:
+        tries = (((position, trial), trial) for position, trial in enumerate(trials))
+        for (position, trial), score in self._evaluator.one_by_one(tries, self._limit):
+            if score and (failure := failure_in(score, self._requirement, self.failure)):
+                self.trial, self.failure = trial, failure
+                return position
+        return None
 
 
 def _with_steps(trial: SequenceTrial, steps: list[Step]) -> SequenceTrial:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from situate.campaign.failures import FailureKind
+from situate.campaign.failures import CRASH, FailureKind
 from situate.model.context import ContextObject
 from situate.model.event import Event
 from situate.model.verdict import Failure
@@ -23,7 +23,7 @@ class Extent(Struct, frozen=True, kw_only=True):
 class Shrunk(Struct, frozen=True, kw_only=True):
     """Files are named from the output folder."""
 
-    requirement: str
+    requirement: str  # empty where the controller crashed
     test: str  # its id in the folder of shrunk cases
     source: str  # the trace of the failure as it was found,
     sha256: str  # and its hash
@@ -49,16 +49,17 @@ class Shrinkage(Struct, frozen=True, kw_only=True):
     model: str
     sut: str | None
     kinds: int  # of failure, shrunk or not
-    errors: int = 0  # runs that broke off, and so show no failure
+    crashes: int = 0  # those of the kinds in which the controller crashed
+    errors: int = 0  # runs that broke off
     unrun: int = 0  # tests that lack a run
     cases: tuple[Shrunk, ...] = ()
     warnings: tuple[str, ...] = ()
 
     def status(self) -> int:
-        """1 if there is a failure; else 3 if runs broke off or are missing."""
-        if self.kinds:
+        """1 if there is a violation; else 3 if runs broke off or are missing."""
+        if self.kinds > self.crashes:
             return VIOLATED
-        return UNJUDGED if self.errors or self.unrun else PASSED
+        return UNJUDGED if self.crashes or self.errors or self.unrun else PASSED
 
 
 def shrunk_from(kind: FailureKind, cases: Iterable[Shrunk]) -> list[Shrunk]:
@@ -70,7 +71,8 @@ def shrunk_from(kind: FailureKind, cases: Iterable[Shrunk]) -> list[Shrunk]:
             continue
         trace, failure = sources[case.sha256]
         # An earlier version may have stored no kind, or have had other words for it.
-        is_only_kind = all(other.kind == failure.kind for other in trace.requirements[kind.requirement].failures)
+        failures = () if kind.requirement == CRASH else trace.requirements[kind.requirement].failures
+        is_only_kind = all(other.kind == failure.kind for other in failures)
         if is_only_kind or case.failure.kind in ("", failure.kind):
             found.append(case)
     return found

@@ -9,10 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
+from situate.campaign.failures import CRASH
 from situate.coverage.triggers import needs_robots_doing, triggers_of
 from situate.generate.plan import written_plan
 from situate.generate.suite import Suite, SuiteOptions
 from situate.model.context import AbstractTest
+from situate.model.event import Send, Walking
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Record
@@ -20,8 +22,9 @@ from situate.model.verdict import Failure
 from situate.project.loader import specifications_with
 from situate.search.evaluator import Candidate, Evaluator
 from situate.search.shrinking.causes import NO_DISTURBANCE
+from situate.search.shrinking.reducing import failure_in
+from situate.search.shrinking.retiming import is_timed
 from situate.search.shrinking.scene_text import Heading, Pose, text_of
-from situate.search.shrinking.scenes import failure_in
 from situate.search.space import first_scene
 from situate.simulate.job import until_of
 
@@ -34,6 +37,7 @@ UNCONFIRMED = "# As written here, this test has not shown the failure. Its scene
 class ShrunkScene(NamedTuple):
     scene: Scene
     trace: bytes  # of a run of it
+    missed: tuple[int, ...]  # the events that came late or never in that run
     requirement: str
     failure: Failure
     cause: str
@@ -54,10 +58,11 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
         names.append(name)
         seconds = until_of(evaluator.config, case.scene)
         title = title_of(case.requirement, case.cause)
-        expect = None if _can_be_avoided(specification, case.requirement) else case.requirement
+        expect = case.requirement if _must_be_triggered(specification, case.requirement) else None
         heading = Heading(name=name, title=title, expect=expect, seconds=seconds)
-        pinned = text_of(specification, case.scene, heading, _appearances(case.trace))
-        by_conditions = text_of(specification, case.scene, heading, None)
+        scene = _with_needed_maybes(case, seconds)
+        pinned = text_of(specification, scene, heading, _appearances(case.trace))
+        by_conditions = text_of(specification, scene, heading, None)
         forms.append(list(dict.fromkeys((pinned, by_conditions))))
 
     every_form = [text for texts in forms for text in texts]
@@ -71,21 +76,37 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
 
 def title_of(requirement: str, cause: str) -> str:
     """A written test spells out its mission's objects and events, so it must not claim to have no disturbance."""
-    title = f"A failure of {requirement}"
+    title = "A crash" if requirement == CRASH else f"A failure of {requirement}"
     return title if cause == NO_DISTURBANCE else f"{title}: {cause}"
 
 
-def _can_be_avoided(specification: Specification, name: str) -> bool:
-    """Whether only the robot's own doing triggers the requirement, so that a mended system need not."""
-    requirement = specification.requirements.get(name)
-    triggers = triggers_of(requirement) if requirement else ()
-    return bool(triggers) and all(needs_robots_doing(specification, trigger) for trigger in triggers)
+def _must_be_triggered(specification: Specification, name: str) -> bool:
+    """Where only the robot's own doing triggers the requirement, a mended system need not."""
+    if name == CRASH:
+        return False
+    triggers = triggers_of(specification.requirements[name])
+    return not triggers or not all(needs_robots_doing(specification, trigger) for trigger in triggers)
+
+
+def _with_needed_maybes(case: ShrunkScene, until: float) -> Scene:
+    """A written test that misses an event cannot pass, and a shrunk one often ends before its walker has arrived."""
+    events = []
+    for index, event in enumerate(case.scene.events):
+        takes_its_time = isinstance(event, Walking) or not is_timed(event)
+        # A run that has crashed does not show what would have been missed.
+        if index in case.missed or (case.requirement == CRASH and takes_its_time):
+            event = replace(event, maybe=True)
+        elif isinstance(event, Send) and is_timed(event) and event.at + event.delay <= until:
+            event = replace(event, maybe=False)
+        events.append(event)
+    return replace(case.scene, events=tuple(events))
 
 
 def _names_for(requirement: str) -> Iterator[str]:
-    yield f"Fails{requirement}"
+    name = "Crashes" if requirement == CRASH else f"Fails{requirement}"
+    yield name
     for number in count(2):
-        yield f"Fails{requirement}_{number}"
+        yield f"{name}_{number}"
 
 
 def _appearances(trace: bytes) -> dict[str, Pose]:
