@@ -24,7 +24,7 @@ from situate.model.trace import (
 from situate.protocol.system import NOTES
 from situate.report.harness_notes import describe_note
 from situate.report.observed_sequence import describe_posted
-from situate.report.replay.marks import describe_link
+from situate.report.replay.marks import describe_new_state, describe_relinking
 
 METRES, RADIANS = 0.05, 0.05
 
@@ -109,11 +109,10 @@ class _Cursor:
                 self._values.pop(record.id, None)
                 yield f"{record.id} disappears", None, None
             case LinkMade() | LinkBroken():
-                yield f"{describe_link(record)} {'begins' if isinstance(record, LinkMade) else 'ends'}", None, None
+                yield describe_relinking(record), None, None
             case Changed():
                 values = self._values.setdefault(record.id, {})
                 for name, value in record.values.items():
                     if isinstance(value, bool | str) and values.get(name) != value:
-                        words = str(value).lower() if isinstance(value, bool) else value
-                        yield f"{record.id}.{name} becomes {words}", None, None
+                        yield describe_new_state(record.id, name, value), None, None
                 values.update(record.values)

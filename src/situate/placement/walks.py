@@ -5,10 +5,8 @@ has no free way, the walk may lead through what can still get out of it: in the 
 """
 
 import heapq
-import math
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from random import Random
 
 from situate.model import expression as e
@@ -16,6 +14,7 @@ from situate.model.event import Appear, Attach, Change, Disappear, Move, Walking
 from situate.model.scene import WALKING_SPEED, Scene, Walk
 from situate.placement.live import plan_walk
 from situate.placement.passing import passing_solids
+from situate.semantics.footprint import way_length
 from situate.semantics.world import Entity, World
 
 
@@ -90,7 +89,7 @@ class _Preview:
     def _walk(self, move: Move, walk: Walk) -> float:
         """Puts the object at the end of its way, and says how long that takes."""
         values = self._world.entity(move.object).values
-        length = sum(math.dist(*leg) for leg in pairwise([(values["x"], values["y"]), *walk.waypoints]))
+        length = way_length([(values["x"], values["y"]), *walk.waypoints])
         x, y = walk.waypoints[-1]
         self._world.change(move.object, {"x": x, "y": y, "heading": walk.heading})
         return length / (move.speed or WALKING_SPEED)

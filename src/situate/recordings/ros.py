@@ -13,7 +13,7 @@ from pathlib import Path
 
 from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
-from situate.model.trace import Header, Record
+from situate.model.trace import Header, Record, microseconds
 from situate.recordings.bag import Bag
 from situate.recordings.frames import Frames, TfFrame
 from situate.recordings.messages import MessageTrack
@@ -60,7 +60,7 @@ class RosRecording:
                 topics = self._topics(bag)
                 names = dict.fromkeys(entry.name for entry in settings.messages)
                 watch: SilenceWatch[Place] = SilenceWatch(self._notes, names, topics.is_pause, topics.stall_after)
-                start = round(settings.start * 1_000_000) or None
+                start = microseconds(settings.start) or None
                 yield from self._timeline.records(self._updates(topics), watch, start)
             except Unreadable as error:
                 message = f"in the [recording] of situate.toml: {error.args[0]}"

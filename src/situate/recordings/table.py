@@ -16,7 +16,7 @@ import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
-from situate.model.trace import Message, Record
+from situate.model.trace import Message, Record, microseconds
 from situate.recordings.columns import ColumnLayout, Feed, Group
 from situate.recordings.presence import TableObject, staying_among
 from situate.recordings.recording import digest_of, header_for
@@ -75,7 +75,7 @@ class CsvRecording:
         yield header_for(self._specification, recorded)
         try:
             rows, first, last, origin = self._first_pass()
-            start = first - origin + round(self._settings.start * 1_000_000)
+            start = first - origin + microseconds(self._settings.start)
             metamodel = self._specification.metamodel
             everything = (*signals, *metamodel.references, *metamodel.classes)
             watch: SilenceWatch[Place] = SilenceWatch(

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from situate.base.diagnostic import InputError, Place
 from situate.base.units import Unit, parse_unit
+from situate.model.trace import microseconds
 from situate.recordings.settings import Source
 from situate.recordings.sheet import Column, Sheet
 from situate.recordings.values import Unreadable, folded, read_number
@@ -75,10 +76,10 @@ class Clock:
                 if abs(seconds) > 8e9:
                     hint = "name the column with its unit: 't (ms)', 't (ns)'"
                     raise Unreadable(f"the time {text} is too large", hint)
-                return "a number", round(seconds * 1_000_000)
+                return "a number", microseconds(seconds)
             if clock := _CLOCK.fullmatch(text[:40]):
                 seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-                return "a time of day", round(seconds * 1_000_000)
+                return "a time of day", microseconds(seconds)
         try:
             moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(_as_iso(text))
         except (ValueError, re.error) as error:

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from situate.base.diagnostic import InputError, suggest
+from situate.model.trace import microseconds
 from situate.recordings.bag import Bag
 from situate.recordings.fields import stamp_of
 from situate.recordings.rhythm import BLOCK, SHORTEST_SILENCE, Rhythm
@@ -213,10 +214,10 @@ class Silences:
         if self._last is None:
             return 0 if t / 1e6 > max(DISCOVERY, limit if self._max_age is None else self._max_age) else None
         if self._max_age is not None:
-            stale = self._last + round(self._max_age * 1e6) + 1
+            stale = self._last + microseconds(self._max_age) + 1
             return stale if stale < t else None
         if (t - self._last) / 1e6 > limit + self._topics.stall_after(self._last / 1e6):
-            return self._last + round(rhythm.period * 1e6)
+            return self._last + microseconds(rhythm.period)
         return None
 
 

@@ -18,7 +18,7 @@ from situate.report import svg
 from situate.report.excerpt import SAME_TIME, Animation, Look, ObjectTrack
 from situate.report.map_svg import known_corners, map_drawing
 from situate.report.roads_svg import roads_drawing
-from situate.semantics.footprint import Disc
+from situate.semantics.footprint import Disc, outline_at
 from situate.semantics.world import world_of
 
 _SIZE = 400
@@ -113,8 +113,7 @@ def _corners(tracks: Iterable[ObjectTrack]) -> Iterator[Point]:
             if isinstance(shape, Disc):
                 yield from ((x - shape.radius, y - shape.radius), (x + shape.radius, y + shape.radius))
             else:
-                cos, sin = math.cos(heading), math.sin(heading)
-                yield from ((x + px * cos - py * sin, y + px * sin + py * cos) for px, py in shape.points)
+                yield from outline_at(shape.points, x, y, heading).points
 
 
 class _Plan:

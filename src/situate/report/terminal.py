@@ -20,6 +20,7 @@ from situate.report.wording import (
     headline,
     omissions,
     run_label,
+    sentence,
 )
 from situate.store.results import Flaky, Results, Standing
 
@@ -62,8 +63,7 @@ def print_results(results: Results) -> None:
             f"Of {total.feasible} feasible goals, the tests cover {total.ahead} and the traces {total.in_run}."
         )
     if results.further:
-        text = describe_further(results.further)
-        console.print(f"{text[0].upper()}{text[1:]}.")
+        console.print(sentence(describe_further(results.further)))
     console.print(headline(results))
 
 
@@ -129,8 +129,7 @@ def _doubts(results: Results) -> Iterator[str]:
     left_out = results.coverage.tests - len({trace.test for trace in results.traces if trace.test})
     if results.sut and left_out > 0:
         yield f"These results leave out {left_out} of the folder's {counted(results.coverage.tests, 'test')}."
-    for text in omissions(results).values():
-        yield f"{text[0].upper()}{text[1:]}."
+    yield from map(sentence, omissions(results).values())
 
 
 def _assumptions(results: Results) -> Iterator[str]:

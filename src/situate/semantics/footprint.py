@@ -5,7 +5,7 @@ axes are. These functions are the inner loop of placing and of judging, so they 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -62,6 +62,16 @@ Footprint = Disc | Rectangle | Outline
 def outline_at(points: Sequence[Point], x: float, y: float, heading: float) -> Outline:
     cos, sin = math.cos(heading), math.sin(heading)
     return Outline(tuple((x + px * cos - py * sin, y + px * sin + py * cos) for px, py in points))
+
+
+def offset_point(start: Point, heading: float, ahead: float, left: float) -> Point:
+    """So far ahead of the start, and to its left, for one who stands there with that heading."""
+    cos, sin = math.cos(heading), math.sin(heading)
+    return start[0] + ahead * cos - left * sin, start[1] + ahead * sin + left * cos
+
+
+def way_length(points: Iterable[Point]) -> float:
+    return sum(math.dist(*leg) for leg in pairwise(points))
 
 
 def extent(footprint: Footprint) -> tuple[float, float, float, float]:

@@ -5,7 +5,7 @@ else has got to, that has no end, or that starts where such a walk has left its 
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
@@ -93,8 +93,7 @@ class _Planner:
         match event:
             case events.MoveBy():
                 ahead, left, heading = self._known(event.ahead), self._known(event.left), walker.values["heading"]
-                cos, sin = math.cos(heading), math.sin(heading)
-                return self._to(walker, (x + ahead * cos - left * sin, y + ahead * sin + left * cos))
+                return self._to(walker, plane.offset_point((x, y), heading, ahead, left))
             case events.Move(
                 read_once=True,
                 until=(Compare("==", Read(_, "x"), goal_x), Compare("==", Read(_, "y"), goal_y)),
@@ -132,7 +131,7 @@ class _Planner:
             return way
         reach = bounding_radius(self._world, walker.id) + _STANDS_OFF
         # It goes on, a centimetre at a time, until the target is within reach.
-        metres, whole = 0.0, _length(way)
+        metres, whole = 0.0, plane.way_length(way)
         while metres < whole and plane.gap(plane.Disc(*_cut(way, metres)[-1], reach), figure) > 0:
             metres += max(0.01, plane.gap(plane.Disc(*_cut(way, metres)[-1], reach), figure))
         return _cut(way, metres)
@@ -144,7 +143,7 @@ class _Planner:
                 way += self._up_to(walker, stop)
             else:
                 way += self._to(walker, (self._known(stop[0]), self._known(stop[1])))
-            if _length(way) >= metres:
+            if plane.way_length(way) >= metres:
                 return _cut(way, metres)
             self.put(walker.id, *way[-1], 0.0)
         raise _Unplannable
@@ -156,10 +155,6 @@ def _place(entity: Entity) -> Point:
 
 def _direction(start: Point, end: Point) -> float:
     return math.atan2(end[1] - start[1], end[0] - start[0])
-
-
-def _length(way: Iterable[Point]) -> float:
-    return sum(math.dist(*leg) for leg in pairwise(way))
 
 
 def _without_repeats(points: Sequence[Point]) -> list[Point]:

@@ -56,16 +56,14 @@ class Marker:
             elif isinstance(record, Disappeared):
                 marks.append(_of_world(record.t, f"{record.id} disappears", record.id))
             elif isinstance(record, LinkMade | LinkBroken) and not is_first:
-                text = f"{describe_link(record)} {'begins' if isinstance(record, LinkMade) else 'ends'}"
-                marks.append(_of_world(record.t, text, record.source, record.target))
+                marks.append(_of_world(record.t, describe_relinking(record), record.source, record.target))
         return marks
 
     def _changes(self, record: Changed | Appeared) -> Iterator[Mark]:
         for name, value in record.values.items():
             if isinstance(value, bool | str) and self._states.get((record.id, name)) != value:
                 self._states[record.id, name] = value
-                words = str(value).lower() if isinstance(value, bool) else value
-                yield _of_world(record.t, f"{record.id}.{name} becomes {words}", record.id)
+                yield _of_world(record.t, describe_new_state(record.id, name, value), record.id)
 
     def _fault(self, fault: FaultBegan) -> Mark:
         if fault.channel == "signal":
@@ -95,6 +93,15 @@ class Marker:
             objects=tuple(one for one in named if isinstance(one, str) and one in self._world.entities),
             is_amiss=not isinstance(record, Delivered) and record.lost,
         )
+
+
+def describe_new_state(id: str, name: str, value: bool | str) -> str:
+    words = str(value).lower() if isinstance(value, bool) else value
+    return f"{id}.{name} becomes {words}"
+
+
+def describe_relinking(record: LinkMade | LinkBroken) -> str:
+    return f"{describe_link(record)} {'begins' if isinstance(record, LinkMade) else 'ends'}"
 
 
 def describe_link(link: LinkMade | LinkBroken) -> str:

@@ -226,13 +226,11 @@ def place_of(entity: Entity) -> Point:
 
 
 def point_ahead(entity: Entity, ahead: float, left: float = 0.0) -> Point:
-    (x, y), heading = place_of(entity), entity.values.get("heading", 0.0)
-    cos, sin = math.cos(heading), math.sin(heading)
-    return x + ahead * cos - left * sin, y + ahead * sin + left * cos
+    return plane.offset_point(place_of(entity), entity.values.get("heading", 0.0), ahead, left)
 
 
 def length_of(start: Point, way: Sequence[Point]) -> float:
-    return sum(math.dist(*leg) for leg in pairwise([start, *way]))
+    return plane.way_length([start, *way])
 
 
 def along(entity: Entity, way: Sequence[Point], metres: float) -> tuple[dict[str, float], int]:
