@@ -1,6 +1,7 @@
 """Conditions on pairs are tried only for objects that are near, and that changes no result."""
 
 import math
+import tracemalloc
 from random import Random
 
 import pytest
@@ -11,6 +12,7 @@ from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
 from situate.oracle.replay import Replay
 from situate.semantics import footprint, proximity
+from tests.benchmarks import windows
 from tests.projects import specification
 
 TURTLE = """
@@ -110,3 +112,20 @@ def test_people_who_are_far_away_cost_no_geometry(monkeypatch):
     trace += [t.Changed(tick, "r", {"y": tick / 1000}) for tick in range(1, 500)]
     assert judge(model, [*trace, t.End(500)]).requirements["P"].margin == pytest.approx(0.5)
     assert len(gaps) < 5 * 500
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_a_person_who_has_passed_leaves_little_behind():
+    def peak(people):
+        text, records = windows.passing(people)
+        model = specification(windows.TURTLE, text)
+        tracemalloc.start()
+        judge(model, records)
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(5)  # fills the caches
+    assert (peak(300) - peak(100)) / 200 < 9000

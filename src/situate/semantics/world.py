@@ -15,6 +15,7 @@ from situate.semantics.proximity import Proximity
 __all__ = ["Entity", "World", "world_of"]
 
 _SIZES = ("length", "width")
+_NO_CLASSES = frozenset[str]()
 
 
 class World(WorldView):
@@ -62,7 +63,7 @@ class World(WorldView):
         for group in self.solids, self.walled, self.doorways:
             group.pop(entity, None)
         self.links.remove_object(id)
-        entity.present, entity.classes, entity.was_at = False, frozenset(), None
+        entity.present, entity.classes, entity.was_at = False, _NO_CLASSES, None
         entity.values.clear()
 
     def measure_travel(self, entities: Collection[Entity]) -> None:

@@ -173,8 +173,16 @@ class Demands:
             account.drop_spans(settled)
             if not account.is_open:
                 self.open.remove(account.binding)
+                self._retire(account)
             if account.binding in self._at_risk.rows and not self._is_at_risk(account):
                 self._at_risk.remove(account.binding)
+
+    def _retire(self, account: BindingAccount) -> None:
+        """Keeps as little as will do if its objects come back."""
+        account.shed(self._history.snapshot.enough)
+        always = self._plan.always
+        if self._plan.is_witness and always and not always.interval and not (account.results or account.has_failed):
+            del self.accounts[account.binding]  # a witness counts no bindings, and this one has no window to remember
 
     def _is_at_risk(self, account: BindingAccount) -> bool:
         if account.has_failed:

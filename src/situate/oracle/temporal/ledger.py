@@ -72,6 +72,14 @@ class BindingAccount:
             if start <= stop and (is_certain or takes_doubtful):
                 yield start, stop
 
+    def shed(self, enough: float) -> None:
+        """Drops the results that can tell nothing, as the property's margin is at most `enough`. It is not open."""
+        telling = {}
+        for question, (result,) in self.results.items():
+            if result.margin <= enough and result != Result():
+                telling[question] = [result]
+        self.results = telling
+
     def drop_spans(self, settled: int) -> None:
         left = [span for span in self.spans if span.last > settled]
         self.spans = [span if span.first > settled else span._replace(first=settled + 1) for span in left]

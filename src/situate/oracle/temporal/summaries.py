@@ -10,7 +10,7 @@ placeholder. A group with no marks is not kept, as it is like the group of the p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
@@ -32,9 +32,10 @@ Summarise = Callable[[Until, Objects, int], Summary]
 """An operator's summary at a tick."""
 
 
-@dataclass(slots=True)
-class _Group:
-    summaries: dict[Binding, Summary]  # by the objects of the variables that are no anchors
+class _Group(NamedTuple):
+    unmarked: Summary  # with the placeholders of all the variables that are no anchors
+    # Most groups have no marks, and so none of these.
+    summaries: Mapping[Binding, Summary] = {}  # by the objects of those variables
     marked: frozenset[tuple[int, Entity]] = frozenset()  # each with its place among those
 
 
@@ -59,7 +60,7 @@ class Summaries:
         for operator in operators:
             others = tuple(name for name in operator.variables if name not in operator.anchors)
             placeholders = self._placeholders(others)
-            usual = _Group({placeholders: Summary(YES if operator.every else NO)})
+            usual = _Group(Summary(YES if operator.every else NO))
             is_innermost = not any(inner in operators for inner in walk(operator) if inner is not operator)
             self._memories[operator] = _Memory(others, placeholders, usual, is_innermost)
 
@@ -77,6 +78,8 @@ class Summaries:
     def of(self, operator: Until, objects: Objects) -> Summary:
         memory = self._memories[operator]
         group = memory.groups.get(tuple(objects[name] for name in operator.anchors), memory.usual)
+        if not group.marked:
+            return group.unmarked
         key = tuple(objects[name] for name in memory.others)
         for place, entity in enumerate(key):
             if (place, entity) not in group.marked:
@@ -93,11 +96,11 @@ class Summaries:
         for operator, groups in found.items():
             memory = self._memories[operator]
             memory.since = ticks[operator]
-            memory.moved = sum(len(group.summaries) for group in groups.values())
+            memory.moved = sum(len(group.summaries) or 1 for group in groups.values())
             memory.usual = groups.pop(self._placeholders(operator.anchors))
-            usual = memory.usual.summaries[memory.other_placeholders].margin
+            usual = memory.usual.unmarked.margin
             for anchors, group in groups.items():
-                if group.marked or memory.usual.marked or group.summaries[memory.other_placeholders].margin != usual:
+                if group.marked or memory.usual.marked or group.unmarked.margin != usual:
                     memory.groups[anchors] = group
                 else:
                     memory.groups.pop(anchors, None)
@@ -139,6 +142,7 @@ def _marked_only(summaries: dict[Binding, Summary], placeholders: Binding) -> _G
             if summary.margin != summaries[_with_placeholder(key, place, placeholders)].margin:
                 marked.add((place, entity))
     if not marked:
-        return _Group({placeholders: summaries[placeholders]})
+        return _Group(summaries[placeholders])
     kept = marked | set(enumerate(placeholders))
-    return _Group({key: one for key, one in summaries.items() if kept.issuperset(enumerate(key))}, frozenset(marked))
+    own = {key: one for key, one in summaries.items() if kept.issuperset(enumerate(key))}
+    return _Group(summaries[placeholders], own, frozenset(marked))
