@@ -55,6 +55,7 @@ def follow(name, samples, cluster, kills, last):
         seen.append(sample)
         spent.append(sum(scheduler.cpu_times()[:2]))
         if sample.done in kills:
+            print(f"at run {sample.done}, before a worker is killed: {memory_of(cluster)}")
             cluster.replace_worker()
         if sample.done == last:
             break
@@ -67,6 +68,13 @@ def follow(name, samples, cluster, kills, last):
     print(f"  CPU for a trial: {of_client * 1000:.2f} ms in the client, {of_scheduler * 1000:.2f} ms in the scheduler")
     print(f"  so it feeds {1 / max(of_client, of_scheduler):.0f} workers for each second that a trial takes")
     return seen[0].done
+
+
+def memory_of(cluster):
+    oldest = psutil.Process(next(worker for worker in cluster.workers if worker.poll() is None).pid)
+    processes = [psutil.Process(cluster.scheduler.pid), oldest, *oldest.children()]
+    megabytes = [f"{process.memory_info().rss / 2**20:.0f} MB" for process in processes]
+    return f"the scheduler, that worker and its process of situate's have {', '.join(megabytes)}"
 
 
 if __name__ == "__main__":
