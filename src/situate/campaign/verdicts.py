@@ -1,5 +1,7 @@
 """The verdicts on stored runs. A receipt remembers the last, so a trace is judged anew only after a change."""
 
+import sys
+
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -50,6 +52,8 @@ class StoredVerdicts:
 def as_listed(run: RunId, result: TraceResult, receipt: Receipt | None) -> TraceResult:
     """The verdicts as the results list them: under the run's path, and with its notes among the warnings."""
     result = replace(result, path=run.trace, test=result.test or run.test, sut=result.sut or run.sut, demands=UNSET)
+    # The goals' names are most of a verdict's memory, and the runs of a campaign can share them.
+    result = replace(result, covered=tuple(map(sys.intern, result.covered)))
     return with_warnings(result, receipt.notes if receipt else ())
 
 
