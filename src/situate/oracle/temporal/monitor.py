@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from situate.oracle.samples.columns import Samples
 SMALLEST_BATCH = 256
 """In segments of signals. Settling has a fixed cost, which so many share."""
-_MOST_PATIENCE = 1500  # likewise
 
 
 def batch_size(kept: int) -> int:
@@ -65,7 +64,6 @@ class PropertyMonitor(Monitor):
         self._alarm: Alarm | None = None
         self._settle_at = batch_size(0)
         self._haste = 64 if witness else 1  # most witnesses are seen soon, so their first batches are smaller
-        self._patience = 0  # in a long trace, the batches grow by themselves
         self._has_given_up = False
         self.attentive = plan.listens or plan.counts_records
 
@@ -165,8 +163,7 @@ class PropertyMonitor(Monitor):
 
     def _settle(self, settlement: Settlement, last: int) -> None:
         failed = settlement.settle(last)
-        self._settle_at = self._history.size + batch_size(max(settlement.weight() // self._haste, self._patience))
-        self._patience = min(self._patience + 8, _MOST_PATIENCE)
+        self._settle_at = self._history.size + batch_size(settlement.weight() // self._haste)
         self._haste = max(1, self._haste // 4)
         if self._plan.is_witness or not self._alarm:
             # A witness is let go once it has been seen, and so are all those of a requirement that has failed.
