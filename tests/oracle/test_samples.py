@@ -1,17 +1,17 @@
 """Dense signals, which have a fast lane, against judging them instant by instant."""
 
 import math
-from collections import Counter
 
 import pytest
 
 from situate.coverage import stimulus_observer
 from situate.coverage.measure import measure_trace
 from situate.model import trace as t
+from situate.model.shortcut import Shortcut
 from situate.oracle.judge import judge
 from situate.oracle.replay import Replay
 from situate.oracle.samples import lane, row
-from situate.oracle.temporal import history, monitor
+from situate.oracle.temporal import alarm, history, monitor
 from tests.oracle.home import home, records
 from tests.oracle.random_requirements import cases
 from tests.oracle.random_traces import with_doubts, with_gaps
@@ -32,6 +32,7 @@ BESIDES = [
     "constraint Slow: not exists { r: Robot; r.speed > 1.9 m/s }\nconstraint Near: not exists { b: Being; b.x > 4 m }",
     "criterion Ways for { r: Robot }: r.lit * r.mode",
     "scenario S { initial { r: Robot }; trigger { interim { r.x > 4 m } }; assert within 1 s { interim { r.lit } } }",
+    "scenario S { initial { b: Being; b.x < 3 m }; trigger { A->B: seen(b) }; assert within 1 s { B->A: alert(b) } }",
     "property Q for { b: Being; b.speed > 0 m/s }: always once [0 s, 1 s] b.x > 1 m",
 ]
 
@@ -61,27 +62,66 @@ def sampled(trace, random):
     return result
 
 
-@pytest.mark.slow
-def test_judging_rows_at_once_changes_no_verdict_reason_margin_or_goal(monkeypatch):
-    jumps, jump = Counter(), Replay.jump
-    monkeypatch.setattr(Replay, "jump", lambda *arguments: (jumps.update([text]), jump(*arguments)))
-    monkeypatch.setattr(stimulus_observer, "MAX_INSTANTS", 60)
-    monkeypatch.setattr(monitor, "batch_size", lambda kept: 100)
-    for text, trace, random in cases(30, 1):
+def dense_cases(count):
+    for text, trace, random in cases(count, 1):
         text = f"{text.replace('r.x < 2 m', f'({random.choice(CONDITIONS)})')}\n{random.choice(BESIDES)}"
         trace = sampled(trace, random)
         if random.random() < 0.3:
             trace = random.choice([with_doubts, with_gaps])(trace, random)
+        yield text, trace, random
+
+
+def take_short_rows(patch, random):
+    patch.setattr(lane, "FEWEST_RECORDS", 0)
+    patch.setattr(lane, "FEWEST_INSTANTS", 1)
+    patch.setattr(lane, "PAUSES", (1, 1))
+    patch.setattr(row, "MOST_INSTANTS", random.choice([4, 100]))
+    patch.setattr(history, "LONG_IF_LOADED", random.choice([2, 1000]))
+
+
+@pytest.fixture
+def jumps(monkeypatch):
+    """The replays that have jumped over instants."""
+    replays, jump = set(), Replay.jump
+    monkeypatch.setattr(Replay, "jump", lambda self, *arguments: (replays.add(self), jump(self, *arguments)))
+    monkeypatch.setattr(lane, "FEWEST_RECORDS", math.inf)
+    monkeypatch.setattr(stimulus_observer, "MAX_INSTANTS", 60)
+    monkeypatch.setattr(monitor, "batch_size", lambda kept: 100)
+    return replays
+
+
+@pytest.mark.slow
+def test_judging_rows_at_once_changes_no_verdict_reason_margin_or_goal(monkeypatch, jumps):
+    for text, trace, random in dense_cases(30):
+        one_by_one = measure_trace(home(text), trace)
         with monkeypatch.context() as patch:
-            patch.setattr(lane, "FEWEST_RECORDS", math.inf)
-            one_by_one = measure_trace(home(text), trace)
-            patch.setattr(lane, "FEWEST_RECORDS", 0)
-            patch.setattr(lane, "FEWEST_INSTANTS", 1)
-            patch.setattr(lane, "PAUSES", (1, 1))
-            patch.setattr(row, "MOST_INSTANTS", random.choice([4, 100]))
-            patch.setattr(history, "LONG_IF_LOADED", random.choice([2, 1000]))
+            take_short_rows(patch, random)
             assert measure_trace(home(text), trace) == one_by_one, (text, trace)
     assert len(jumps) > 10
+
+
+@pytest.mark.slow
+def test_each_failure_is_announced_before_the_next_read_of_a_pipe_as_without_rows(monkeypatch, jumps):
+    def watched(text, trace):
+        shortcut, told = Shortcut(), set()
+
+        def piped():
+            for first in range(0, len(trace), 20):
+                shortcut.at_hand = first + 20
+                yield from trace[first : first + 20]
+
+        def hear(name, failure):
+            told.add((name, str(failure.binding), shortcut.at_hand))
+
+        return judge(home(text), piped(), on_failure=hear, witnesses=False, shortcut=shortcut), told
+
+    monkeypatch.setattr(alarm, "_ALLOWANCE", 10**6)  # so that no look has to wait
+    for text, trace, random in dense_cases(12):
+        one_by_one = watched(text, trace)
+        with monkeypatch.context() as patch:
+            take_short_rows(patch, random)
+            assert watched(text, trace) == one_by_one, (text, trace)
+    assert len(jumps) > 3
 
 
 def flickering(count):

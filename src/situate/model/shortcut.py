@@ -1,4 +1,4 @@
-"""Lets the oracle ask a reader for requests and answers in a form that takes less time to make than records."""
+"""What the oracle and the reader of a file tell each other besides the records, in order to save time."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ class Shortcut:
     """The reader of one file and its judge share it, if nothing between them has to see each message."""
 
     wanted: Exchange | None = None  # while this is set, a `MessageBlock` may come in place of the next record
+    at_hand: int = 0  # so many records, from the first on, can be had without waiting for a pipe
 
 
 @dataclass(slots=True)

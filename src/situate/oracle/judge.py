@@ -139,7 +139,7 @@ class _Pass:
         self._posted: list[Posted] = []  # the open instant's records, once they have to go through the post
         self._is_plain = not (post.is_needed or specification.assumptions or replay.rates.names)
         self._samples = SampleLane(replay, self._close)
-        if on_failure or replay.rates.names:  # each instant has to be judged when it comes, or gives further values
+        if replay.rates.names:  # each instant gives further values
             self._samples.opens_at = NEVER
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
@@ -164,7 +164,7 @@ class _Pass:
         while following:
             index, record = following
             if index >= self._samples.opens_at and type(record) is Changed and self._is_next_instant(record.t):
-                following = self._row_of_samples(following, numbered)
+                following = self._row_of_samples(following, numbered, shortcut)
                 continue
             self._take(record, index)
             if type(record) is Changed:
@@ -178,9 +178,11 @@ class _Pass:
     def _is_next_instant(self, seconds: float) -> bool:
         return self._seconds is not None and seconds > self._seconds + 2e-6 and not self._complete
 
-    def _row_of_samples(self, first: Numbered, rest: Iterator[Numbered]) -> Numbered | None:
+    def _row_of_samples(self, first: Numbered, rest: Iterator[Numbered], shortcut: Shortcut) -> Numbered | None:
         """Judges a row of instants that only bring values, at less cost if it is long. Returns the record after it."""
-        row, following = gather(self._replay, first, rest)
+        # Somebody who watches must not have to wait for further records.
+        at_hand = islice(rest, max(0, shortcut.at_hand - first[0] - 1)) if self._is_watched else rest
+        row, following = gather(self._replay, first, at_hand)
         records = row.numbered(0, len(row.starts))
         if self._samples.accepts(row):
             self._advance_to(row.seconds[0])
@@ -192,7 +194,7 @@ class _Pass:
                 records = self._samples.through(row, monitors, self._observers, shows_all=shows_all)
         for index, record in records:
             self._take(record, index)
-        return following
+        return following or next(rest, None)
 
     def _lone_messages(self, records: Iterator[Numbered], shortcut: Shortcut) -> Numbered | None:
         """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""

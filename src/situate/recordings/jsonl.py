@@ -62,7 +62,8 @@ class JsonLines:
         self._streamed = hashlib.sha256() if is_stream(path) else None
         # The first records of a pipe are kept, and the direction of motion is read off records.
         needs_records = is_stream(path) or reads_motion_angles(specification)
-        self._blocks = None if needs_records or shortcut is None else MessageBlocks(shortcut)
+        self._shortcut = shortcut or Shortcut()
+        self._blocks = None if needs_records else MessageBlocks(self._shortcut)
         self._ignored: set[str] = set()
         everything = (*specification.signals, *metamodel.references, *metamodel.classes)
         self._watch: SilenceWatch[_Origin] = SilenceWatch(SilenceWarnings(self._name, self.warnings), everything)
@@ -111,7 +112,7 @@ class JsonLines:
     def _pass_on(self, records: list[Record], origins: _Text | list[_Origin]) -> Iterator[list[Record]]:
         if records:
             self._first, self._passed = self._passed, self._passed + len(records)
-            self._origins = origins
+            self._origins, self._shortcut.at_hand = origins, self._passed
             yield records
 
     def _choose_policies(self, first: Record) -> None:

@@ -8,9 +8,10 @@ oldest note is always the first of the first key, and no heap is needed. A messa
 That is why it keeps values in closures, and avoids calls. Long rows of messages cost less still, in a `Batch`.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from situate.model.shortcut import Exchange, Shortcut
 from situate.model.trace import Message
@@ -24,6 +25,9 @@ from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.starts import InitialSearch
 from situate.oracle.scenarios.steps import RECEIVER, SENDER, PathEnd, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
+
+if TYPE_CHECKING:
+    from situate.oracle.samples.columns import Samples
 
 
 def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> Monitor:
@@ -64,6 +68,10 @@ class Responses(Monitor):
             self._hand_over(NEVER)
         if changes.recording or changes.population:  # the monitor may wait for an object's class
             self._monitor.instant(time, changes)
+
+    def skim(self, samples: "Samples") -> Collection[int]:
+        self._forget_demands()
+        return ()
 
     def elapse(self, time: int) -> int:
         until = self._monitor.replay.until

@@ -57,6 +57,12 @@ class Alarm:
         if self._suspects:
             self._replay.due = min(self._replay.due, time)
 
+    def row(self, last: int, count: int, suspects: list[BindingAccount]) -> None:
+        """In place of `instant` for so many up to this time. The looks wait until that has passed."""
+        self._savings = min(_SAVINGS, self._savings + count * _ALLOWANCE)
+        for account in suspects:
+            self._agenda.add(last, _Timer(account))
+
     def elapse(self, time: int) -> int:
         while self._agenda.due < time:
             for timer in self._agenda.pop():

@@ -137,6 +137,9 @@ class Demands:
                 candidates[plan.names.index(mention.variable)] = [entity]
                 yield from (found for found in product(*candidates) if len(set(found)) == len(found))
 
+    def at_risk(self) -> list[BindingAccount]:
+        return list(self._at_risk.rows.values())
+
     def concerned_by_turns(self) -> list[BindingAccount]:
         """The accounts at risk for which an atom has turned true or false since the last call."""
         turned, names, at_risk = self._history.turned or [], self._plan.names, self._at_risk

@@ -91,7 +91,7 @@ class PropertyMonitor(Monitor):
         if self._has_given_up:
             return ()
         plan, history = self._plan, self._history
-        if self._settlement is None or self._alarm or (plan.scope.conditions and self._tally.lacks_data):
+        if self._settlement is None or (plan.scope.conditions and self._tally.lacks_data):
             return samples.instants
         turns = samples.turns(plan.scope)
         if turns and self._demands.tells_of_entries:  # observers hear of those in step with the instants
@@ -103,6 +103,8 @@ class PropertyMonitor(Monitor):
             history.follow(dict(zip(plan.names, binding, strict=True)))
         history.record_samples(samples)
         self._demands.take_turns({binding: ticks[instants].tolist() for binding, instants in turns.items()})
+        if self._alarm:
+            self._alarm.row(int(samples.times[-1]), len(ticks), self._demands.at_risk())
         return ()
 
     def _keeps_bindings(self, changes: Changes) -> bool:
