@@ -10,8 +10,8 @@ from msgspec.structs import replace
 import situate
 from situate.campaign.summing import results_of
 from situate.model.verdict import Judgement, TraceResult
-from situate.report.playback import Reproducer
 from situate.report.publish import write_page
+from situate.report.reproducer import Reproducer
 from situate.store.folder import OutputFolder
 from tests.projects import write_project
 from tests.yard import CLASSES, write_yard

@@ -133,7 +133,7 @@ class Packing:
     def _add_trace(self, trace: TraceResult) -> None:
         path, scene = trace_and_scene(self._folder, trace)
         if not (path.is_file() or path.is_dir()):
-            what = "was read from a pipe" if trace.path.startswith("<") else "is gone"
+            what = "was read from a pipe" if trace.is_streamed else "is gone"
             hint = f"put it back, or delete {layout.RESULTS} and run 'situate report' to forget the recordings"
             raise InputError.at(trace.path, f"the trace {what}, so nobody could judge it again", hint)
         name = self._place(path) if Path(trace.path).is_absolute() else f"{OUT}/{trace.path}"

@@ -82,6 +82,11 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     demands: str | UnsetType = UNSET  # for the replay, as `oracle/demand_log.py` packs them; only a receipt has them
 
     @property
+    def is_streamed(self) -> bool:
+        """It came through a pipe, and cannot be read again. Its path is then a name in angle brackets."""
+        return self.path.startswith("<")
+
+    @property
     def departures(self) -> list[str]:
         """Why the run is not the test that was written. With any, it does not pass."""
         reasons = [missed.reason for missed in self.missed if missed.is_required]

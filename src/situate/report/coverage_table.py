@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from situate.coverage.goal import GoalOutcome
 from situate.coverage.summary import ENCOUNTER, INTERACTION, Coverage, Gap, GoalCounts, added
+from situate.report.terminal import plain_console
 from situate.report.wording import counted
 
 _LISTED = 20  # goals of one kind
@@ -20,7 +20,7 @@ def percentage(covered: int, feasible: int) -> str:
 
 
 def print_coverage(coverage: Coverage) -> None:
-    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console = plain_console()
     table = Table("metric", box=None, pad_edge=False)
     for heading in "goals", "infeasible", "ahead", "", "in run", "":
         table.add_column(heading, justify="right", no_wrap=True)

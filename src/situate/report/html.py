@@ -27,8 +27,9 @@ from situate.report.map_svg import map_definition
 from situate.report.packing import import_map
 from situate.report.page_data import empty_page_data, page_data
 from situate.report.plan_svg import map_of
-from situate.report.playback import Playback, Reproducer, playbacks
+from situate.report.playback import Playback, playbacks
 from situate.report.plots import explanation_svg, growth_svgs, history_svg
+from situate.report.reproducer import Reproducer
 from situate.report.run_list import RequirementRow, TestSummary, key_of, label_of, source_of
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
@@ -97,7 +98,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
         assumptions=list(_assumptions(specification, results)),
         undecided=_undecided(results),
         unrun=len(unrun),
-        broken=_broken_constraints(results),
+        broken=wording.broken_constraints(results),
         warnings=Counter(chain.from_iterable(trace.warnings for trace in results.traces)),
         failure_sections=sections,
         diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
@@ -158,11 +159,6 @@ def _assumptions(specification: Specification, results: Results) -> Iterator[tup
         counts.update({broken.name for broken in trace.broken_assumptions})
     for name, assumption in specification.assumptions.items():
         yield assumption, sequence_svg(requirement_diagram(assumption)), counts[name]
-
-
-def _broken_constraints(results: Results) -> Counter[str]:
-    """For each constraint, the recordings that break it. A test may do so on purpose, and is not counted."""
-    return Counter(chain.from_iterable(trace.broken for trace in results.traces if trace.test is None))
 
 
 def _undecided(results: Results) -> Counter[str]:

@@ -8,8 +8,8 @@ from situate.campaign.failures import FailureKind
 from situate.model.specification import Specification
 from situate.report.goal_table import GoalTable
 from situate.report.packing import PackedReplays, pack_replays, packed
-from situate.report.playback import Reproducer
 from situate.report.replay.ground import ground_of
+from situate.report.reproducer import Reproducer
 from situate.report.run_list import RequirementRow, RowMaker, RunList, RunRow, TestSummary, worst_first
 from situate.report.search_wording import describe_shrinking
 from situate.report.shrunk_runs import shrunk_runs

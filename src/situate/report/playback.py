@@ -1,11 +1,8 @@
-"""What the report shows of one kind of failure: pictures of its simplest case, and the command that reproduces it."""
+"""The pictures on the card of one kind of failure, which show its simplest case."""
 
 import math
-import shlex
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from markupsafe import Markup
 
@@ -13,15 +10,13 @@ from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.model.verdict import BrokenAssumption, Failure, TraceResult
+from situate.model.verdict import BrokenAssumption, Failure
 from situate.report.excerpt import SAME_TIME, Excerpt, read_excerpts
 from situate.report.observed_sequence import observed_diagram
 from situate.report.plan_svg import replay_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
-from situate.store.layout import RunId
-from situate.store.results import Results
 
 _LEAD_IN = 4.0  # seconds before the trigger
 _LEAD_OUT = 1.5  # seconds after the time for an answer
@@ -84,34 +79,3 @@ def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, f
     before = (requirement.trigger_within or 0) if isinstance(requirement, Scenario) else 0
     after = window_of(requirement) or 0
     return failure.triggered - max(_LEAD_IN, before / 1e6), failure.triggered + after / 1e6 + _LEAD_OUT
-
-
-class Reproducer:
-    """Gives the command that reproduces a trace. The paths are as the user named them."""
-
-    def __init__(self, results: Results, project: str, out: str) -> None:
-        self._seed, self._project, self._out = results.seed, project, out
-        self._scenes: dict[tuple[str | None, str | None], set[str | None]] = defaultdict(set)  # by test and system
-        for trace in results.traces:
-            self._scenes[trace.test, trace.sut].add(trace.scene)
-
-    def __call__(self, trace: TraceResult) -> str:
-        """Empty for a stream, which is gone.
-
-        A search's runs come from no seed. `run` would put other scenes in their place, so they are only judged again.
-        """
-        if trace.path.startswith("<"):
-            return ""
-        if not (RunId.of_trace(trace.path) and trace.test and self._seed is not None):
-            scene = ["--scene", trace.scene] if trace.scene and Path(trace.scene).is_absolute() else []
-            return shlex.join(["situate", "evaluate", self._project, str(Path(self._out, trace.path)), *scene])
-        words = ["situate", "run", self._project, "--out", self._out, "--sut", trace.sut or ""]
-        words += ["--seed", str(self._seed), "--test", trace.test]
-        # A test's runs are numbered through its samples, and then through its repeats, which have seeds of their own.
-        samples = len(self._scenes[trace.test, trace.sut])
-        number = Path(trace.path).parent.name
-        repeats = math.ceil(int(number) / samples) if number.isdecimal() else 1
-        for option, count in ("--samples", samples), ("--repeats", repeats):
-            if count > 1:
-                words += [option, str(count)]
-        return shlex.join(words)

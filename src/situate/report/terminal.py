@@ -10,6 +10,7 @@ from rich.text import Text
 from situate.model.verdict import TraceResult
 from situate.report.wording import (
     broken_assumptions,
+    broken_constraints,
     counted,
     departed,
     departure_hints,
@@ -50,11 +51,7 @@ def print_results(results: Results) -> None:
             console.print("\n".join(_failures(results, name)))
     for line in _doubts(results):
         console.print(f"\n{line}", style="yellow")
-    broken: set[str] = set()
-    for trace in results.traces:
-        if trace.test is None:  # a test may break constraints on purpose
-            broken.update(trace.broken)
-    if broken:
+    if broken := broken_constraints(results):
         console.print(f"\nConstraints broken in recordings: {', '.join(sorted(broken))}")
     console.print()
     if results.coverage.tests:

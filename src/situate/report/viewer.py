@@ -123,8 +123,8 @@ class _Edition:
         return report_page(self.project.specification, self.results, sources)
 
     def replay(self, key: str) -> "RunReplay | None":
-        from situate.report.playback import Reproducer
         from situate.report.replay.reader import ReplayReader
+        from situate.report.reproducer import Reproducer
 
         traces = self.follower.traces if self.is_at_work else self._traces
         if key not in traces:

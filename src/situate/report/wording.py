@@ -1,6 +1,8 @@
 """The sentences that the terminal, JUnit and HTML reports share."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from situate.campaign.failures import NewFailure
 from situate.model.context import AbstractTest
@@ -38,6 +40,11 @@ def lapsed(results: Results) -> list[TraceResult]:
 def departed(results: Results) -> list[TraceResult]:
     """The runs of written and kept tests in which an event came late or never, or an `expect` was not met."""
     return [trace for trace in results.traces if trace.departures]
+
+
+def broken_constraints(results: Results) -> Counter[str]:
+    """For each constraint, the recordings that break it. A test may do so on purpose, and is not counted."""
+    return Counter(chain.from_iterable(trace.broken for trace in results.traces if trace.test is None))
 
 
 def departure_hints(results: Results) -> list[str]:

@@ -52,7 +52,7 @@ class ReplayReader:
 
     def replay(self, trace: TraceResult, most_records: int | None = None) -> RunReplay:
         """It has a `problem` if the trace cannot be read as it was judged."""
-        if trace.path.startswith("<"):
+        if trace.is_streamed:
             return RunReplay(problem="It came from a stream, which is gone.")
         if not self.may_read(trace):
             return RunReplay(problem=OUTSIDE)
