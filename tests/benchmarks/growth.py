@@ -47,7 +47,7 @@ def goals(folder, count):
     turtle = "".join(f":f{i} a owl:DatatypeProperty ; rdfs:domain :Crate ; rdfs:range xsd:integer .\n" for i in factors)
     bins = ", ".join(f"bins(c.f{i}, 0, 10, 20, 30, 40)" for i in factors)
     write_many(folder, 1, more=f"criterion Loads for {{ c: Crate }}: 2 of ({bins})\n", turtle=turtle)
-    return *RUN, "--criterion", "Loads"
+    return *RUN, "--criterion", "Loads", "--allow-untested"
 
 
 def objects(folder, count):
