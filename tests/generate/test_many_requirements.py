@@ -9,7 +9,7 @@ from situate.base.diagnostic import InputError
 from situate.coverage.pairs import pairs_of
 from situate.coverage.summary import summarise
 from situate.generate import limits
-from situate.generate.dormancy import Dormancy
+from situate.generate.dormancy import Dormancy, Dormant
 from situate.generate.generator import chosen_tests, run_strategies
 from situate.generate.settings import STRATEGIES
 from situate.generate.suite import Suite, SuiteOptions
@@ -67,7 +67,7 @@ def test_pairs_that_are_left_are_named_with_the_reason(tmp_path):
 def test_a_rehearsal_ticks_the_same_without_the_dormant_requirements(tmp_path, monkeypatch):
     stated = specification(TURTLE, model(35, MIXED))
     tests, _ = generated(tmp_path, "minimal", stated=stated)
-    monkeypatch.setattr(Dormancy, "dormant", lambda self, records: {})
+    monkeypatch.setattr(Dormancy, "dormant", lambda self, records: Dormant())
     assert generated(tmp_path, "minimal", stated=stated)[0] == tests
 
 

@@ -95,13 +95,13 @@ class CoverageMeter:
         *,
         answers: bool = True,
         with_demands: bool = False,
-        without: Collection[str] = (),
+        narrowed: Callable[[Specification], Specification] | None = None,
         shortcut: Shortcut | None = None,
     ) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
 
         Without `answers`, it only looks for the requirements' triggers, which is much cheaper.
-        `without` are requirements that are not judged at all.
+        `narrowed` leaves out of the specification what need not be judged.
         """
         rest = iter(records)
         first = list(islice(rest, 1))
@@ -110,9 +110,8 @@ class CoverageMeter:
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         watched = counter.stimuli.watching(counter.faults.watching(chain(first, rest)))
         judged = self.specification if answers else self._triggers_alone
-        if without:
-            others = {name: one for name, one in judged.requirements.items() if name not in without}
-            judged = changed(judged, requirements=others)
+        if narrowed:
+            judged = narrowed(judged)
         logs = {name: DemandLog() for name in judged.requirements} if with_demands else None
         if self.faults:  # their observer has to see each message
             shortcut = None

@@ -219,7 +219,7 @@ def _counted_pairs(
     for kind, goals in space.of_kind.items():
         feasible = space.among(kind, triggerable) | (goals & (ahead | in_run))
         lacking = feasible & ~(in_run if traces else ahead)
-        gaps = []
+        gaps: list[Gap] = []
         for pairs, hits in (lacking & ahead, 1), (lacking & ~ahead, 0):
             for goal in islice(space.goals(kind, pairs), NAMED_GAPS - len(gaps)):
                 gaps.append(Gap(name=goal.name, metric=goal.metric, kind=kind, ahead=hits))

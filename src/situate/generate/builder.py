@@ -132,13 +132,13 @@ class AbstractTestBuilder:
             return Unknown(f"the mission could not be done: {obstacle}")
         # A stand-in with a mission answers no requirement, and its way has too many instants to look for that.
         answers, dormant = not test.assignments, self._dormancy.dormant(records)
-        measured = self._meter.measure(records, answers=answers, without=dormant)
+        measured = self._meter.measure(records, answers=answers, narrowed=dormant.left_out_of)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
         checked = self.assumptions.checked(test, measured, is_written=draft.is_written)
         if isinstance(checked, Unknown):
             return checked
-        ticked = set(measured.covered).union(*dormant.values() if answers else ())
+        ticked = set(measured.covered).union(dormant.goals if answers else ())
         if draft.stand_in:
             name, scenario = draft.stand_in
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:

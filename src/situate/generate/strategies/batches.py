@@ -104,7 +104,8 @@ class _BatchCoverer:
 
     def _grown(self, waiting: Sequence[str]) -> Batch:
         """The first, with all others that fit. They are tried all at once, and then in halves."""
-        batch, chunks = (waiting[0],), [tuple(waiting[1:])]
+        batch: Batch = (waiting[0],)
+        chunks = [tuple(waiting[1:])]
         refusals, excluded = 0, set[int]()
         while chunks and refusals < REFUSALS and not self._is_over:
             chunk = tuple(name for name in chunks.pop() if self._contexts[name] not in excluded)
