@@ -62,7 +62,7 @@ def bags(folder, seconds):
     project = write_project(folder / "project", ":Robot a owl:Class .", SLOW, MAPPING)
     odometry, images = [k / 20 for k in range(seconds * 20)], [k / 10 for k in range(seconds * 10)]
     print(f"\n{seconds} s of odometry, in CPU seconds")
-    print("format       MB  without images  with images  of which SHA-256  rosbags, with images  peak MB")
+    print("format       MB  without images  with images  of which SHA-256  rosbags, with images")
     for form in camera_bags.FORMS:
         bare = camera_bags.write(folder / "bare", form, odometry, [], IMAGE)
         heavy = camera_bags.write(folder / "heavy", form, odometry, images, IMAGE)
@@ -74,7 +74,7 @@ def bags(folder, seconds):
         assert int(peer.output) == len(odometry)
         hashing = float(timed(sys.executable, "-c", HASHING, file).output)
         times = f"{without.seconds:14.2f}  {whole.seconds:11.2f}  {hashing:16.2f}  {peer.seconds:20.2f}"
-        print(f"{form:9}  {file.stat().st_size / 1e6:4.0f}  {times}  {whole.megabytes:7.0f}")
+        print(f"{form:9}  {file.stat().st_size / 1e6:4.0f}  {times}")
         for made in "bare", "heavy":
             shutil.rmtree(folder / made)
 

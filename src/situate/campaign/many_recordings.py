@@ -9,31 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
-
 from situate.base.cores import count_cores
-from situate.base.diagnostic import Diagnostic, InputError, Place
+from situate.base.diagnostic import InputError
 from situate.campaign.judging import OnFailure, TraceJudge, judge_traces
-from situate.model.verdict import TraceResult
+from situate.campaign.unjudged import Outcome, outcome_of
 from situate.project.loader import Project
 from situate.recordings.reader import files_of
-from situate.recordings.recording import is_stream, name_of
+from situate.recordings.recording import is_stream
 
 WORTH_WORKERS = 2_000_000
 """Bytes of recordings in all. Less is judged in about the time that a worker takes to start."""
 _OPENING = 30_000  # bytes that take as long as to set up the monitors for one more recording
 _PACKING = 8  # about how many times gzip shrinks a trace
-
-
-class Unjudged(Struct, frozen=True):
-    diagnostics: tuple[Diagnostic, ...]
-
-    @classmethod
-    def at(cls, path: Path, message: str, hint: str = "") -> "Unjudged":
-        return cls((Diagnostic(message, Place(name_of(path)), hint),))
-
-
-Outcome = TraceResult | Unjudged
 
 
 def judge_recordings(
@@ -68,21 +55,6 @@ def judge_recordings(
         outcomes[number] = outcome
         on_progress(len(outcomes))
     return [outcomes[number] for number in range(len(paths))]
-
-
-def outcome_of(judge: TraceJudge, path: Path, scene: Path | None, on_failure: OnFailure | None = None) -> Outcome:
-    """For one recording of several."""
-    try:
-        return judge.judge_file(path, scene, on_failure)
-    except InputError as error:
-        return Unjudged(error.diagnostics)
-    except Exception as error:
-        if on_failure:  # it may be the listener's own, or its closed pipe
-            raise
-        if isinstance(error, OSError):
-            return Unjudged.at(path, error.strerror or str(error))
-        hint = "'situate --traceback evaluate' with this recording alone shows where"
-        return Unjudged.at(path, f"internal error: {type(error).__name__}: {error}", hint)
 
 
 def _size_of(path: Path) -> int:

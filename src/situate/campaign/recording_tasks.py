@@ -18,9 +18,9 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign.executor import start_workers
 from situate.campaign.judging import TraceJudge, kept_demands
-from situate.campaign.many_recordings import Outcome, Unjudged, outcome_of
 from situate.campaign.sources import own_source
 from situate.campaign.trial import JudgingSetup
+from situate.campaign.unjudged import Outcome, Unjudged, outcome_of
 from situate.campaign.worker import Judging, Task
 from situate.campaign.workers import Workers
 from situate.model.verdict import TraceResult

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
 from situate.campaign.judging import UNREAD
-from situate.campaign.many_recordings import Unjudged, judge_recordings
+from situate.campaign.many_recordings import judge_recordings
 from situate.campaign.summing import results_of
+from situate.campaign.unjudged import Unjudged
 from situate.model.verdict import Failure, TraceResult
 from situate.project.loader import PathLike, Project, open_project
 from situate.recordings.folders import recordings_in

@@ -55,6 +55,7 @@ class IncrementalSearch:
         self.everywhere = compile_search(fragment)
 
     def found(self, world: World, changes: Changes) -> Iterable[Binding]:
+        starts: list[tuple[Pinned, Entity]] | None
         try:
             starts = changes.conclusions[self]
         except KeyError:
