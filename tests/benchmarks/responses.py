@@ -87,7 +87,7 @@ def peer(folder, python, objects):
 
 
 def main(python, count="1000000"):
-    for objects, repeats in (1, 9), (1000, 3):
+    for objects, repeats in (1, 7), (1000, 3):
         with tempfile.TemporaryDirectory() as name:
             write_traces(folder := Path(name), int(count), objects)
             for form, text in FORMS.items():
