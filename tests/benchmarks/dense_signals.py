@@ -22,7 +22,7 @@ from typing import NamedTuple
 from tests.benchmarks.processes import evaluated, timed
 from tests.projects import write_project
 
-PATIENCE = 12
+PATIENCE = 10
 TURTLE = """
 :Plant a owl:Class .
 :u a owl:DatatypeProperty ; rdfs:domain :Plant ; rdfs:range xsd:double .

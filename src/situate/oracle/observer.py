@@ -1,7 +1,7 @@
 """Who watches the oracle's one pass over a trace: its own monitors, and observers. Times are in microseconds."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol
 
 from situate.model.trace import Message
 from situate.oracle.changes import Changes
@@ -32,17 +32,6 @@ class Observer(Protocol):
         """
 
 
-@runtime_checkable
-class Skimmer(Protocol):
-    """A monitor, or an observer that need not see each instant of a dense signal."""
-
-    def skim(self, samples: "Samples") -> Collection[int]:
-        """Takes in a row of instants, and returns those for which it still wants a call of `instant`.
-
-        With any at all, it may be called for others too. It may raise `Unreadable`, which stands for all of them.
-        """
-
-
 class Listeners:
     """The observers that still want to hear of one requirement's activations."""
 
@@ -70,6 +59,7 @@ class Monitor:
         raise NotImplementedError
 
     def skim(self, samples: "Samples") -> Collection[int]:
+        """See `Skimmer`."""
         return samples.instants
 
     def elapse(self, time: int) -> int:

@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import reduce
 from itertools import pairwise, starmap
 from operator import add
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from situate.oracle.observer import Monitor, Observer, Skimmer
 from situate.oracle.replay import Replay
 from situate.oracle.samples.row import Numbered, Row
 from situate.semantics.world import Entity
@@ -25,6 +24,17 @@ FEWEST_RECORDS = 2000
 """In all such rows so far. A trace with fewer is judged in less time than numpy takes to load."""
 PAUSES = 16, 1 << 18
 """In records: the first and the longest wait for another row, after rows that have saved nothing."""
+
+
+@runtime_checkable
+class Skimmer(Protocol):
+    """A monitor, or an observer that need not see each instant of a dense signal."""
+
+    def skim(self, samples: Samples) -> Collection[int]:
+        """Takes in a row of instants, and returns those for which it still wants a call of `instant`.
+
+        With any at all, it may be called for others too. It may raise `Unreadable`, which stands for all of them.
+        """
 
 
 class SampleLane:
@@ -45,7 +55,7 @@ class SampleLane:
         return self._offered >= FEWEST_RECORDS
 
     def through(
-        self, row: Row, monitors: Iterable[Monitor], observers: Iterable[Observer], *, shows_all: bool
+        self, row: Row, monitors: Iterable[Skimmer], observers: Iterable[object], *, shows_all: bool
     ) -> Iterator[Numbered]:
         """The records that have to go the ordinary way. The instant before the row has to be closed.
 
