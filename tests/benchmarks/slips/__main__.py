@@ -4,6 +4,7 @@ python -m tests.benchmarks.slips vacuum --seeds 0 1 2 --against random matched
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
@@ -26,7 +27,8 @@ def parse_options() -> argparse.Namespace:
     add("example", choices=EXAMPLES)
     add("--seeds", type=int, nargs="+", default=[0])
     add("--against", nargs="*", choices=BASELINES, default=BASELINES, help="with no name, the default suite runs alone")
-    add("--random-times", type=float, default=10, metavar="N", help="random gets N times the suite's simulated time")
+    add("--random-times", type=float, default=1, metavar="N", help="random gets N times the suite's simulated time")
+    add("--first", type=float, default=math.inf, metavar="SECONDS", help="only so much of the default suite runs")
     add("--only", nargs="*", metavar="SLIP", help="with no name, only the sound controller runs")
     add("--held-out", action="store_true", help="the third that is kept out of tuning; no slip of it is named")
     add("--shrink", action="store_true", help="shrink each first failure of the default suite, and count its events")
@@ -88,9 +90,9 @@ def measure_seed(
     options: argparse.Namespace, project: Project, runner: Runner, slips: dict[str, Slip], seed: int
 ) -> dict[str, Measurement]:
     if project.specification.has_traffic:
-        default = measure_traffic(project, runner, slips, seed, is_shared=options.timed_from_sound)
+        default = measure_traffic(project, runner, slips, seed, options.first, is_shared=options.timed_from_sound)
     else:
-        default = measure(runner, suites.default_suite(project, seed), slips)
+        default = measure(runner, suites.default_suite(project, seed), slips, options.first)
     results = {"default": default}
     tenth = default.seconds / 10
     print_suite("default", default, slips, tenth)
@@ -107,24 +109,29 @@ def measure_seed(
         limit = options.random_times * default.seconds
         results["random"] = measure(runner, suites.random_suite(project, seed), slips, limit)
         print_suite("random", results["random"], slips, tenth)
-    early = default.found_within(tenth)
+    early = [name for name, one in default.found.items() if one.seconds <= tenth]
     for side in options.against if early else ():
-        needed = results[side].time_to_find(early)
-        if needed is None:
-            print(f"  {side} does not find the first tenth's {early} in its {results[side].seconds:,.0f} s")
-        else:
-            print(f"  {side} needs {needed:,.0f} s for the first tenth's {early}: {needed / tenth:.1f} times as long")
+        result = results[side]
+        as_many = time_needed(result.time_to_find(len(early)), result, tenth)
+        the_same = time_needed(result.time_to_find_all(early), result, tenth)
+        print(f"  {side}, for the first tenth's {len(early)}: as many {as_many}; the same {the_same}")
     return results
 
 
+def time_needed(seconds: float | None, result: Measurement, tenth: float) -> str:
+    if seconds is None:
+        return f"never in {result.seconds:,.0f} s"
+    return f"in {seconds:,.0f} s ({seconds / tenth:.1f} times as long)"
+
+
 def measure_traffic(
-    project: Project, runner: Runner, slips: dict[str, Slip], seed: int, *, is_shared: bool
+    project: Project, runner: Runner, slips: dict[str, Slip], seed: int, limit: float, *, is_shared: bool
 ) -> Measurement:
     """As in `situate run`, each slip meets the tests that are timed from its own runs, unless all share the sound's."""
-    result = measure(runner, suites.timed_suite(project, seed, runner, None), slips if is_shared else ())
+    result = measure(runner, suites.timed_suite(project, seed, runner, None), slips if is_shared else (), limit)
     found = dict(result.found)
     for name in () if is_shared else slips:
-        own = measure(runner, suites.timed_suite(project, seed, runner, name), [name], limit=2 * result.seconds)
+        own = measure(runner, suites.timed_suite(project, seed, runner, name), [name], 2 * result.seconds)
         found |= own.found
         result.unfair += [test for test in own.unfair if test not in result.unfair]
     result.found = dict(sorted(found.items(), key=lambda item: item[1].seconds))

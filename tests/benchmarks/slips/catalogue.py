@@ -26,6 +26,7 @@ class Slip(Struct, frozen=True, forbid_unknown_fields=True):
     witness: str  # a `test` with the slip's name, which the slip fails and the sound controller passes
     patch: tuple[tuple[str, str], ...] = ()  # each a text that the controller's source has once, and its replacement
     subclass: str = ""  # the body of a subclass of the controller
+    is_later: bool = False  # written for tuning after the third was drawn
 
 
 def read_slips(example: str, *, held_out: bool = False) -> dict[str, Slip]:
@@ -35,7 +36,7 @@ def read_slips(example: str, *, held_out: bool = False) -> dict[str, Slip]:
 
 def drawn_to_hold_out(example: str, slips: dict[str, Slip]) -> Collection[str]:
     """Every third of all an example's slips, in a row that is sorted by kind and shuffled within each kind."""
-    names = sorted(slips)
+    names = sorted(name for name, slip in slips.items() if not slip.is_later)
     Random(f"{example} 0").shuffle(names)
     names.sort(key=lambda name: slips[name].kind)
     return set(names[::3])

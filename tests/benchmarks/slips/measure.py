@@ -43,6 +43,11 @@ class Measurement:
         times = [0.0, *(detection.seconds for detection in self.found.values())]
         return times[count] if count < len(times) else None
 
+    def time_to_find_all(self, names: Collection[str]) -> float | None:
+        if not all(name in self.found for name in names):
+            return None
+        return max((self.found[name].seconds for name in names), default=0.0)
+
 
 def measure(runner: Runner, suite: Iterable[Placed], slips: Collection[str], limit: float = math.inf) -> Measurement:
     """With a limit in simulated seconds, it ends there or when all is found. Only a violation is a detection."""
