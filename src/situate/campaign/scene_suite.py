@@ -58,7 +58,7 @@ def abstract_tests(
     if is_default and not request.goals:
         tests = _with_kept(project, suite, tests)
     if "random" not in request.strategies:  # a baseline stays as it was drawn
-        tests = in_order_of_promise(specification, tests, options.duration)
+        tests = in_order_of_promise(specification, tests, options.duration, suite.opening)
     goals = GoalsFile(
         model=project.digest,
         proofs=PROOFS,

@@ -7,6 +7,7 @@ a threshold, that a link holds, or that a tolerated fault is at work. Only what 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from situate.coverage.agency import Agency
 from situate.coverage.missions import has_several_robots, meeting_reach
@@ -95,6 +96,33 @@ class Stimuli:
             yield sorted({*own, *self.faults.values()})
         for type in self.actors:
             yield [index for index, one in enumerate(self.all) if self.may_concern(one, type)]
+
+    def rivals(self, name: str) -> set[int]:
+        """The stimuli that could hide a wrong answer to this requirement, if it demands a state of the robot.
+
+        Those are what its demand names, and what triggers another requirement on that state.
+        """
+        requirement, signals = self.specification.requirements[name], self.specification.signals
+        states = {output for output in self._outputs(self._wordings[name]) if output not in signals}
+        if not states:
+            return set()
+        demand = requirement.assertion if isinstance(requirement, Scenario) else requirement.formula
+        named = self._named_by(Wording(demand))
+        rivals = {index for index in named if self.all[index].end or self.all[index].name in self.messages}
+        for state in states:
+            rivals |= self._demanding[state]
+        return rivals
+
+    @cached_property
+    def _demanding(self) -> dict[str, set[int]]:
+        """For each output, the stimuli that set a deadline for it."""
+        outputs = {name: self._outputs(self._wordings[name]) for name, window in self.windows.items() if window}
+        demanding: dict[str, set[int]] = defaultdict(set)
+        for index, stimulus in enumerate(self.all):
+            for name in stimulus.triggers:
+                for output in outputs.get(name, ()):
+                    demanding[output].add(index)
+        return demanding
 
     def may_concern(self, stimulus: Stimulus, type: str | None) -> bool:
         return stimulus.type is not None and type is not None and self._metamodel.overlaps(stimulus.type, type)

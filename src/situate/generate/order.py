@@ -5,6 +5,7 @@ only its head is valued anew.
 """
 
 import heapq
+import math
 from collections.abc import Sequence
 
 from situate.coverage.interactions import space_of
@@ -16,15 +17,17 @@ OVERHEAD = 5.0
 
 
 def in_order_of_promise(
-    specification: Specification, tests: Sequence[AbstractTest], usual: float
+    specification: Specification, tests: Sequence[AbstractTest], usual: float, opening: Sequence[str] = ()
 ) -> list[AbstractTest]:
-    """`usual` is the duration of a test that does not say."""
+    """`usual` is the duration of a test that does not say. The tests with the ids of the `opening` go before all."""
     space = space_of(specification)
     interactions = [space.bits(test.interactions) for test in tests]
     had, ticked = 0, set[str]()
 
     def entry(index: int) -> tuple[float, int]:
         test = tests[index]
+        if test.id in opening:
+            return -math.inf, index
         gain = (interactions[index] & ~had).bit_count() + len(set(test.goals) - ticked)
         return -(gain + 1) / ((test.until or usual) + OVERHEAD), index
 

@@ -95,6 +95,7 @@ class Suite:
         self.was_cut = False  # the budget has stopped a strategy
         self.is_sparing = options.limit_effort and bool(specification.missions)
         self.dense: set[str] = set()  # and those of the dense ones
+        self.opening: list[str] = []  # the dense tests that were made to run first
         self._hits = Counter[str]()
         self._dense_hits = Counter[str]()
         self._share = 0  # the tests and failures that the present strategy may still have, once the budget is reached
@@ -279,11 +280,13 @@ class Suite:
         self.tests[id] = changed(test, id=id)
         return self.tests[id]
 
-    def add_dense(self, test: AbstractTest) -> None:
+    def add_dense(self, test: AbstractTest, *, is_opening: bool = False) -> None:
         added = self.add(test)
         if added.id not in self.dense:
             self.dense.add(added.id)
             self._dense_hits.update(added.goals)
+        if is_opening:
+            self.opening.append(added.id)
 
     def _check_time(self) -> None:
         if self.options.time_limit:

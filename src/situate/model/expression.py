@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from operator import eq, ge, gt, le, lt, ne
 
@@ -362,6 +363,7 @@ def own_objects(node: Expression) -> tuple[str, ...]:
     return ()
 
 
+@lru_cache(maxsize=4096)  # a run asks it of all the scene's conditions, each time that an object appears
 def free_objects(node: Expression) -> tuple[str, ...]:
     """The object names that the expression uses and does not declare, in order of first use."""
     names = dict.fromkeys(own_objects(node))

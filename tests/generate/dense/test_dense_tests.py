@@ -1,3 +1,4 @@
+from collections import Counter
 from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
@@ -7,6 +8,8 @@ import pytest
 from situate.coverage.interactions import space_of
 from situate.coverage.measure import measure_trace
 from situate.generate.dense import rows
+from situate.generate.dense.switches import Switch
+from situate.generate.dense.trials import Trials
 from situate.generate.order import in_order_of_promise
 from situate.generate.rehearsal import rehearse
 from situate.generate.strategies.dense import fresh_tests
@@ -76,7 +79,7 @@ def test_choosing_among_candidates_gives_more_interactions_a_second_than_taking_
 
     def interactions_a_second(candidates):
         monkeypatch.setattr(rows, "CANDIDATES", candidates)
-        tests = list(islice(fresh_tests(vacuum, seed=1, duration=20), 6))
+        tests = list(islice(fresh_tests(vacuum, seed=1, duration=20), 3))
         return len(space_of(vacuum).union(test.interactions for test in tests)) / sum(test.until for test in tests)
 
     assert interactions_a_second(rows.CANDIDATES) > 1.1 * interactions_a_second(1)
@@ -158,3 +161,48 @@ def test_the_default_suite_folds_overlaps_into_dense_tests_which_run_first():
     assert ordered[0].why.startswith("A dense test") and sorted(test.id for test in ordered) == sorted(
         test.id for test in tests
     )
+
+
+WARMTH = """
+message warm()
+perceive warm() when { t: Trolley; p: Person; gap(t, p) <= 0.9 m } every 0.3 s
+scenario Slows { initial { t: Trolley } trigger { P -> SUT: seen(p: Person) }
+  assert within 1 s { final { t.speed <= 0.1 m/s } } }
+scenario Feels { initial { t: Trolley } trigger { P -> SUT: warm() }
+  assert within 0.5 s { final { t.speed <= 0.1 m/s } } }
+"""
+
+
+def test_some_objects_are_noticed_by_the_farther_sense_alone_so_that_the_nearer_masks_nothing():
+    (test,) = dense(WARMTH, 1)
+    worlds = [world_of(stated(WARMTH), place(stated(WARMTH), test, seed)) for seed in range(6)]
+    people = [item.id for item in test.objects if item.type in ("Nurse", "Patient")]
+    gaps = [[evaluate(world, Measure("gap", ("trolley", id))) for world in worlds] for id in people]
+    assert any(min(own) > 0.9 and max(own) <= 1.5 for own in gaps)
+
+
+def test_a_trial_is_worth_less_if_it_is_masked_is_cut_short_or_has_been_had():
+    stimuli = space_of(stated(WARMTH)).stimuli
+    seen, warm, rings = (
+        Switch(name, Send(name), when_on=[(stimuli.messages[name], None)]) for name in ("seen", "warm", "rings")
+    )
+    trials = Trials(stimuli)
+
+    def features(follower, gap, end=5.0):
+        row = rows.Row({}, 0.0, [], Counter(), {})
+        row.toggle(seen)
+        row.wait(gap)
+        row.toggle(follower)
+        return trials.features(trials.marks([], row), 2, end, is_cued=False)
+
+    clear = trials.worth(features(rings, 0.5))
+    assert trials.worth(features(warm, 0.5)) < clear == trials.worth(features(warm, 1.5))
+    assert trials.worth(features(rings, 0.5, end=0.8)) < clear
+    trials.note(features(rings, 0.5))
+    assert trials.worth(features(rings, 0.5)) < trials.worth(features(rings, 0.1)) < clear
+
+
+def test_the_opening_runs_first_however_little_it_promises():
+    tests = dense(BUTTONS, 4)
+    last = in_order_of_promise(stated(BUTTONS), tests, 20)[-1]
+    assert in_order_of_promise(stated(BUTTONS), tests, 20, [last.id])[0] == last

@@ -6,9 +6,9 @@ it, or just to be near or in the way. A large model's classes and messages take 
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, cycle, islice
 from random import Random
 
 from situate.coverage.agency import is_area
@@ -17,6 +17,7 @@ from situate.coverage.stimuli import Stimuli, Wording
 from situate.coverage.triggers import Trigger, is_state, reads_motion, triggers_of
 from situate.generate.actors import actor_classes
 from situate.generate.dense.fairness import Fairness, is_perceived
+from situate.generate.dense.styles import Style
 from situate.generate.plan import SUBJECT, Plan
 from situate.generate.suite import Suite
 from situate.generate.timeline import timelines
@@ -31,8 +32,10 @@ MAX_CLASSES = 6
 MAX_MESSAGES = 8
 MAX_COMING = 9
 MAX_STANDING = 4
-CROWD = 6
-"""How many objects of one class take turns in a test with a crowd."""
+CROWD, CROWD_IN_MISSIONS, MIXED_CROWD = 9, 6, 12
+"""How many objects of one class take turns in a test with a crowd, and how many of all classes in a mixed one."""
+EACH = 3
+"""Without missions, a test has so many objects of each class that the robot perceives, as far as there is room."""
 OBSTACLES_IN_MISSIONS = 0.25
 """The share of such tests with objects that no rule perceives. In a building, it is dear to find room for them."""
 MAX_ZONES = 6
@@ -49,6 +52,7 @@ class Zone:
     conditions: tuple[Expression, ...] = ()  # on _IT and the subject
     is_in_the_way: bool = False
     is_behind: bool = False  # it is nearer than the robot can stop
+    unheard: frozenset[str] = frozenset()  # the messages of the rules whose zones it stays out of
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Cast:
     coming: dict[str, str] = field(default_factory=dict)  # the class of each variable
     standing: dict[str, str] = field(default_factory=dict)
     walkers: list[str] = field(default_factory=list)  # those who come, and then walk up to the robot
+    obstacles: list[str] = field(default_factory=list)  # those that come right before the robot, to make it turn
+    unheard: dict[str, frozenset[str]] = field(default_factory=dict)  # of each that comes, as its zone says
     fragments: list[Fragment] = field(default_factory=list)
     messages: list[MessageForm] = field(default_factory=list)
 
@@ -87,11 +93,11 @@ class Caster:
         random: Random,
         *,
         share: float = 1.0,
-        is_crowd: bool = False,
+        style: Style | None = None,
         has_obstacles: bool = True,
         messages: int | None = None,
     ) -> Cast:
-        """With a `share` below 1 it asks for less. A crowd has more objects than plain constraints allow at once.
+        """With a `share` below 1 it asks for less.
 
         Obstacles are objects that no rule perceives. The number of `messages` goes by the share, unless it is given.
         """
@@ -104,17 +110,48 @@ class Caster:
         classes = self._least_used(filter(self._fairness.may_come, self._classes), MAX_CLASSES, random)
         if self._specification.missions and (random.random() > OBSTACLES_IN_MISSIONS or not has_obstacles):
             classes = list(filter(self._is_perceived, classes)) or classes
-        wanted = classes + [type for type in classes * 2 if self._is_perceived(type) and random.random() < 0.6]
-        if is_crowd and classes:
-            wanted = [random.choice(list(filter(self._is_perceived, classes)) or classes)] * CROWD + classes
-        for type in wanted[: round(min(len(wanted), MAX_COMING) * share)]:
-            self._add_comer(cast, type, random, is_crowd)
+        crowd = style.crowd if style else None
+        wanted = self._wanted(classes, crowd, random)
+        for type in wanted[: round(len(wanted) * share)]:
+            self._add_comer(cast, type, random, is_crowd=crowd is not None)
+        if style and style.has_obstacles and share and not self._specification.missions:
+            self._add_obstacles(cast, random, is_cued=style.is_cued)
         self._add_named_objects(cast, random)
         if not self._specification.missions and not self._fairness.is_on_road and share == 1:
             self._add_scenery(cast, random)
         own = (Variable(name, type) for name, type in (cast.coming | cast.standing).items())
         cast.fragments.append(Fragment((*self._subject, *own)))
         return cast
+
+    def _wanted(self, classes: list[str], crowd: str | None, random: Random) -> list[str]:
+        """The class of each object that is to come. Where constraints leave little room, the first ones get it."""
+        perceived = list(filter(self._is_perceived, classes))
+        if crowd == "mixed":
+            return list(islice(cycle(perceived or classes), MIXED_CROWD))
+        if crowd and classes:
+            (type,) = self._least_used((f"crowd of {one}" for one in perceived or classes), 1, random)
+            size = CROWD_IN_MISSIONS if self._specification.missions else CROWD
+            return ([type.removeprefix("crowd of ")] * size + classes)[: size + 3]
+        if self._specification.missions:
+            return (classes + [type for type in perceived * 2 if random.random() < 0.6])[:MAX_COMING]
+        others = [type for type in classes if type not in perceived]
+        self._uses["(casts)"] += 1
+        first = 1 if self._uses["(casts)"] % 4 == 0 else 2
+        return (perceived * first + others + perceived * (EACH - first))[: MAX_COMING + 2]
+
+    def _add_obstacles(self, cast: Cast, random: Random, *, is_cued: bool) -> None:
+        """Those that bring a cue about must have room at once, and be met squarely. Others may just be grazed."""
+        kinds = sorted(self._scenery, key=self._length_of)
+        kinds = kinds[:2] if is_cued else random.sample(kinds, min(len(kinds), 3))
+        for kind in kinds if self._subject else ():
+            if self._has_room(cast, kind):
+                name = f"(comer {len(cast.coming)})"
+                cast.coming[name] = kind
+                cast.obstacles.append(name)
+                farthest = self._fairness.clearance(kind) + self._pace.length
+                aside = (self._pace.width + (0.0 if is_cued else self._length_of(kind))) / 2
+                zone = Zone(kind, _before_robot(farthest, aside))
+                cast.fragments.append(self._fragment(name, kind, zone))
 
     def _least_used(self, names: Iterable[str], count: int, random: Random) -> list[str]:
         listed = list(names)
@@ -123,18 +160,21 @@ class Caster:
         self._uses.update(chosen)
         return chosen
 
-    def _add_comer(self, cast: Cast, type: str, random: Random, is_crowd: bool) -> None:
+    def _add_comer(self, cast: Cast, type: str, random: Random, *, is_crowd: bool) -> None:
         zones = self._zones_of(type)
         in_the_way = sum(e.Measure("lateral", (SUBJECT, name)) in self._said(cast) for name in cast.coming)
         zones = [zone for zone in zones if not zone.is_in_the_way or in_the_way < 2] or zones
         if not zones:
             return
+        if not self._specification.missions:  # by turns, since what the robot perceives in several ways masks itself
+            earlier = sum(self._metamodel.is_a(kind, type) for kind in cast.coming.values())
+            zones = [zone for zone in zones if bool(zone.unheard) != earlier % 2] or zones
         zone = random.choice(zones)
         kinds = [kind for kind in self._kinds_of(zone.type) if self._has_room(cast, kind, only_hard=is_crowd)]
         if not kinds:
             return
         name, kind = f"(comer {len(cast.coming)})", random.choice(kinds)
-        cast.coming[name] = kind
+        cast.coming[name], cast.unheard[name] = kind, zone.unheard
         is_walker = bool(self._specification.missions and self._agency.walks_of(kind)) and not cast.walkers
         if is_walker and zone.is_in_the_way and not self._is_kept_away(kind):
             cast.walkers.append(name)
@@ -162,24 +202,40 @@ class Caster:
         if type not in self._zones:
             perceived = self._fair_zones(type, (rule.fragment for rule in self._specification.perceptions))
             zones = perceived * 2 or self._fair_zones(type, self._trigger_fragments)
+            zones += [] if self._specification.missions else self._lone_zones(type)
             if self._subject and self._is_solid(type):
                 farthest = self._fairness.clearance(type) + self._pace.stopping
                 farthest += self._stimuli.reaches.get(type, IN_SIGHT) / 2
-                near = (_bound("gap", _IT, "<=", farthest), _bound("ahead", _IT, ">=", 0.0))
-                aside = e.Arithmetic("abs", (e.Measure("lateral", (SUBJECT, _IT)),))
-                on_course = e.Compare("<=", aside, _metres(max(self._pace.width, 0.4)))
-                zones += [Zone(type, (*near, on_course), is_in_the_way=True)]
-                zones += [] if perceived else [Zone(type, near)]
+                in_the_way = _before_robot(farthest, max(self._pace.width, 0.4))
+                zones += [Zone(type, in_the_way, is_in_the_way=True)]
+                zones += [] if perceived else [Zone(type, in_the_way[:2])]
             self._zones[type] = zones or [Zone(type)]
         return self._zones[type]
 
+    def _lone_zones(self, type: str) -> list[Zone]:
+        """Where one rule notices the object, and those with a shorter reach do not: a person is seen, but not felt."""
+        reaches = []
+        for rule in self._specification.perceptions:
+            for zone in self._zones_in(type, rule.fragment):
+                if zone.type == type and (reach := _reach(zone)):
+                    reaches.append((reach, rule.name, zone))
+        lone = []
+        for reach, name, zone in reaches:
+            inner = [(other, one) for shorter, other, one in reaches if shorter < reach and other != name]
+            outside = tuple(e.negate(e.all_of(one.conditions)) for _, one in inner)
+            if inner:
+                lone.append(Zone(type, (*zone.conditions, *outside), unheard=frozenset(other for other, _ in inner)))
+        return self._possible(lone)
+
     def _fair_zones(self, type: str, fragments: Iterable[Fragment]) -> list[Zone]:
+        return self._possible(zone for fragment in fragments for zone in self._zones_in(type, fragment))
+
+    def _possible(self, asked: Iterable[Zone]) -> list[Zone]:
         """What leaves the robot no room to stop may still appear behind it."""
-        asked = dict.fromkeys(zone for fragment in fragments for zone in self._zones_in(type, fragment))
         zones = []
-        for zone in list(asked)[:MAX_ZONES]:
+        for zone in list(dict.fromkeys(asked))[:MAX_ZONES]:
             kind = self._kinds_of(zone.type)[0]
-            for option in zone, Zone(zone.type, zone.conditions, is_behind=True):
+            for option in zone, replace(zone, is_behind=True):
                 plain = Fragment((*self._subject, Variable(_IT, kind)), option.conditions)
                 plan = Plan(self._fragment(_IT, kind, option), others=(plain,), breakable=self._plain_constraints)
                 if not self._suite.prover.disprove(plan):
@@ -265,6 +321,10 @@ class Caster:
         shapes = (self._specification.shapes.get(kind) for kind in self._metamodel.concrete(type))
         return any(shape and shape.solid for shape in shapes)
 
+    def _length_of(self, kind: str) -> float:
+        shape = self._specification.shapes.get(kind)
+        return shape.length[1] if shape else self._pace.length
+
     def _is_perceived(self, type: str) -> bool:
         return self._metamodel.overlaps(type, *self._perceived_classes)
 
@@ -324,6 +384,21 @@ class Caster:
         constraints = self._specification.constraints.values()
         reading = e.Read, e.Has, e.Measure, e.Linked, e.Present
         return [(one.condition, one.hard) for one in constraints if not e.contains(one.condition, *reading)]
+
+
+def _reach(zone: Zone) -> float | None:
+    """The metres within which the zone lies, if it says."""
+    for condition in zone.conditions:
+        match condition:
+            case e.Compare("<" | "<=", e.Measure("gap" | "distance"), e.Constant(int(metres) | float(metres))):
+                return metres
+    return None
+
+
+def _before_robot(farthest: float, aside: float) -> tuple[Expression, ...]:
+    lateral = e.Arithmetic("abs", (e.Measure("lateral", (SUBJECT, _IT)),))
+    on_course = e.Compare("<=", lateral, _metres(aside))
+    return _bound("gap", _IT, "<=", farthest), _bound("ahead", _IT, ">=", 0.0), on_course
 
 
 def _bound(measure: str, name: str, operator: e.Comparator, metres: float) -> Expression:

@@ -18,14 +18,18 @@ from situate.generate.assumptions import BreaksAssumptions
 from situate.generate.builder import Result
 from situate.generate.dense.cast import MAX_MESSAGES, Cast, Caster
 from situate.generate.dense.fairness import Fairness
+from situate.generate.dense.free_rows import FreeRowDrawer
 from situate.generate.dense.interruptions import Interrupter
 from situate.generate.dense.meetings import InterruptedMeetings
+from situate.generate.dense.mission_rows import MissionRowDrawer
 from situate.generate.dense.missions import Errands, with_zones_under_way
-from situate.generate.dense.rows import Had, RowDrawer, Style
+from situate.generate.dense.rows import CANDIDATES, WAIT, Stroke
 from situate.generate.dense.shifts import Shifts
+from situate.generate.dense.styles import Style
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
 from situate.generate.dense.tolerated import fault_events
+from situate.generate.dense.trials import Trials
 from situate.generate.draft import SLACK, Draft
 from situate.generate.plan import LEAD, Plan
 from situate.generate.solver.demand import Unknown
@@ -36,26 +40,24 @@ from situate.model.event import Appear, Event
 
 SHARES = (1.0, 1.0, 0.5, 0.25, 0.0)
 """Of the objects that a test could have, at each try."""
-CROWDS, CROWDS_IN_MISSIONS = 4, 11
-"""Each test of so many has a crowd."""
-CUED = 5
-WAIT = 2.0
-"""In each test of so many the bursts wait for cues, and are taken to wait for so many seconds."""
-LONG = 100.0
-LEAST_HOLD = 22.0
-"""Seconds: from which a test always has time to hold a state for long, and for which any test holds it."""
-LEADS = (0.0, 0.1, 0.5, LEAD, LEAD, 3.0)
+FINALISTS = 2
+"""Of the candidates for a burst, so many have their interactions counted."""
+LEADS = (0.0, 0.5, 0.1, LEAD, 0.2, 3.0)
+"""The seconds before a test's first stimulus, which take turns."""
 NOTHING_TO_SWITCH = Unknown("the model has nothing that a test could switch")
 
 
 class DenseMaker:
-    def __init__(self, suite: Suite, had: Iterable[str], random: Random) -> None:
-        """`had` are the packed interactions of other tests or runs."""
+    def __init__(self, suite: Suite, had: Iterable[str], random: Random, *, is_endless: bool = False) -> None:
+        """`had` are the packed interactions of other tests or runs. In an endless row of tests, those lead."""
+        self._finalists = CANDIDATES if is_endless else FINALISTS
         self._suite = suite
         self._specification = specification = suite.specification
         self._random = random
         self._space = space_of(specification)
-        self._had = Had(self._space.union(had), set())
+        self._had = self._space.union(had)
+        self._had_last: set[int] = set()  # in last words
+        self._trials = Trials(self._space.stimuli)
         self._fairness = Fairness(suite.stager.agency, suite.stager.pace, self._space.stimuli)
         self._caster = Caster(suite, self._space.stimuli, self._fairness)
         self._errands = Errands(suite, self._fairness) if specification.missions else None
@@ -68,14 +70,15 @@ class DenseMaker:
         self._shifts = Shifts(stager, self._fairness, self._space.stimuli, interrupter, random)
         self._meetings = InterruptedMeetings(suite, self._fairness, interrupter, random)
 
-    def make(self, seconds: float) -> AbstractTest | None:
-        """A test of about this length, which has no id yet."""
+    def make(self, style: Style) -> AbstractTest | None:
+        """A test that has no id yet."""
         self._made += 1
+        style = replace(style, is_cued=style.is_cued and has_cues(self._specification))
         for number, share in enumerate(SHARES):
-            is_crowd = self._made % (CROWDS_IN_MISSIONS if self._errands else CROWDS) == 0 and not number
-            result = self._try(self._caster.cast(self._random, share=share, is_crowd=is_crowd), seconds, is_crowd)
+            style = replace(style, crowd=None) if number else style
+            result = self._try(self._caster.cast(self._random, share=share, style=style), style)
             if isinstance(result, AbstractTest):
-                self._had.anywhere.update(self._space.union([result.interactions]))
+                self._had.update(self._space.union([result.interactions]))
                 return result
             if result is NOTHING_TO_SWITCH:
                 break
@@ -128,21 +131,21 @@ class DenseMaker:
         result = self._suite.builder.complete(replace(draft, test=test, excused=()))
         return result if isinstance(result, AbstractTest) else None
 
-    def _try(self, cast: Cast, seconds: float, is_crowd: bool) -> Result:
+    def _try(self, cast: Cast, style: Style) -> Result:
         if not (cast.coming or cast.messages or self._fairness.noticed or self._errands):
             return NOTHING_TO_SWITCH
-        plan = self._plan(cast, is_crowd)
+        plan = self._plan(cast, is_crowd=style.crowd is not None)
         draft = self._suite.builder.draft(plan) if plan else Unknown("no mission's way leads there")
         if not isinstance(draft, Draft):
             return draft
         draft, board = self._wired(draft, cast)
         if not board.switches:
             return NOTHING_TO_SWITCH
-        test = self._with_row(draft, cast, board, seconds)
+        test = self._with_row(draft, cast, board, style)
         result = self._suite.builder.complete(replace(draft, test=test, excused=()))
         return changed(result, why=_why(result, board)) if isinstance(result, AbstractTest) else result
 
-    def _plan(self, cast: Cast, is_crowd: bool) -> Plan | None:
+    def _plan(self, cast: Cast, *, is_crowd: bool) -> Plan | None:
         plan: Plan | None = Plan(seed=self._random.getrandbits(30), minimal=False)
         if self._errands and plan:
             plan = self._errands.staged(plan, self._made, [*cast.coming, *cast.standing])
@@ -151,28 +154,49 @@ class DenseMaker:
         plain = tuple(name for name, one in self._specification.constraints.items() if not one.hard)
         return replace(_with_cast(plan, cast), breakable=plain if is_crowd else ())
 
-    def _with_row(self, draft: Draft, cast: Cast, board: Board, seconds: float) -> AbstractTest:
+    def _with_row(self, draft: Draft, cast: Cast, board: Board, style: Style) -> AbstractTest:
         random, test = self._random, draft.test
-        start, style = random.choice(LEADS), self._style(seconds)
         if self._errands:
-            test, start, seconds, style = self._errands.prepared(test, board, seconds, style, self._made, random)
-        strokes = RowDrawer(self._space, self._had, board, style, random).draw(start, seconds - 2 * SLACK)
+            test, strokes, end = self._row_in_mission(self._errands, test, board, style)
+        else:
+            strokes, end = self._free_row(board, style)
         cues = self._errands.cues(test, random) if self._errands else motion_cues(test, random)
         events = list(test.events)
         append_strokes(events, strokes, cues, {draft.ids[name] for name in cast.walkers}, test)
         times = [stroke.time for stroke in strokes if stroke.is_on]
         events += fault_events(self._specification.tolerated, self._made, times, random)
-        end = max([start, *(stroke.time for stroke in strokes)]) + (style.wait or 0.0)
         test = changed(test, events=_with_absences(events, board), until=float(math.ceil(end + SLACK)))
         return self._errands.finished(test, draft.test, self._made, random) if self._errands else test
 
-    def _style(self, seconds: float) -> Style:
-        """The styles take turns."""
-        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 10 == 5)
-        if is_cued and seconds < 2 * LONG and has_cues(self._specification):
-            return Style(wait=WAIT)
-        has_hold = seconds >= LONG or (seconds >= LONG / 2 and self._made % 3 == 0)
-        return Style(long_hold=max(seconds / 4, LEAST_HOLD) if has_hold else 0.0, has_background=self._made % 4 == 3)
+    def _free_row(self, board: Board, style: Style) -> tuple[list[Stroke], float]:
+        """With when it is taken to end."""
+        drawer = FreeRowDrawer(self._space, self._had, self._trials, board, self._random, self._finalists)
+        start, end = LEADS[(self._made - 1) % len(LEADS)], style.seconds - 2 * SLACK
+        if style.is_cued and board.obstacles:
+            strokes = drawer.draw_before_obstacles(start, end)
+            return strokes, _last_time(strokes, start) + drawer.waits
+        if style.is_cued:
+            strokes = drawer.draw_cued(start, end)
+            return strokes, _last_time(strokes, start) + WAIT
+        strokes = drawer.draw(style, start, end)
+        return strokes, _last_time(strokes, start)
+
+    def _row_in_mission(
+        self, errands: Errands, test: AbstractTest, board: Board, style: Style
+    ) -> tuple[AbstractTest, list[Stroke], float]:
+        test, start, seconds, manner = errands.prepared(test, board, style.seconds, self._made, self._random)
+        if manner is None:
+            return test, [], start
+        drawer = MissionRowDrawer(self._space, self._had, board, manner, self._random)
+        if style.is_cued:
+            strokes = drawer.draw_cued(start, seconds - 2 * SLACK)
+            return test, strokes, _last_time(strokes, start) + WAIT
+        strokes = drawer.draw(start, seconds - 2 * SLACK, self._had_last)
+        return test, strokes, _last_time(strokes, start)
+
+
+def _last_time(strokes: Sequence[Stroke], start: float) -> float:
+    return max([start, *(stroke.time for stroke in strokes)])
 
 
 def _with_cast(plan: Plan, cast: Cast) -> Plan:

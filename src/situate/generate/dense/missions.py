@@ -15,7 +15,7 @@ from msgspec.structs import replace as changed
 from situate.coverage.agency import endings_of
 from situate.coverage.missions import ONE_TARGET, MeetingGoal, phases_of
 from situate.generate.dense.fairness import Fairness
-from situate.generate.dense.rows import Style
+from situate.generate.dense.mission_rows import Manner
 from situate.generate.dense.switches import Board
 from situate.generate.draft import Draft
 from situate.generate.missions.anchors import has_travelled
@@ -68,9 +68,12 @@ class Errands:
         return replace(staged, stage=replace(staged.stage, staying=(*staged.stage.staying, *cast)))
 
     def prepared(
-        self, test: AbstractTest, board: Board, seconds: float, style: Style, turn: int, random: Random
-    ) -> tuple[AbstractTest, float, float, Style]:
-        """The test, the times between which it can be disturbed, and how. Further orders join the board's switches."""
+        self, test: AbstractTest, board: Board, seconds: float, turn: int, random: Random
+    ) -> tuple[AbstractTest, float, float, Manner | None]:
+        """The test, the times between which it can be disturbed, and how, if at all.
+
+        Further orders join the board's switches.
+        """
         pace, orders = self._stager.pace, self._orders(test)
         travel = longest_travel(self._stager)
         if not orders and travel:
@@ -88,15 +91,14 @@ class Errands:
         else:  # a flat battery may end the mission, and with it the test, so that is left to the last word
             quotas |= dict.fromkeys(self._stager.agency.drifting, 0)
         if may_replace and turn % STYLES == RESTLESS:
-            return self._restless(test, orders, random), start, start, Style()
+            return self._restless(test, orders, random), start, start, None
         return (
             test,
             start,
             min(seconds, self.spare_time(len(test.assignments))),
-            Style(
+            Manner(
                 calm=pace.near / pace.speed / 2,
-                holds=(pace.hold_up - RESTART,),
-                wait=style.wait,
+                hold=pace.hold_up - RESTART,
                 left_on=self._stager.agency.drifting,  # a behaviour looks after those
                 quotas=quotas,
             ),

@@ -1,9 +1,9 @@
 """Draws a dense test's row of events: bursts of switching at uneven gaps, with quiet stretches between them.
 
-For each burst several candidates are drawn, and the one is kept that has the most interactions which no test has had.
-That needs no simulation, and costs the same for each burst. The quiet is drawn beforehand and is not up for choice: it
-has no interactions, but a second stimulus often excuses a missed answer. After every event, the world keeps what the
-board demands, and at the end all is switched off. Times are in seconds.
+For each burst several candidates are drawn, and the one is kept that has most which no test has had. That needs no
+simulation, and costs the same for each burst. The quiet is drawn beforehand and is not up for choice: it has no
+interactions, but a second stimulus often excuses a missed answer. After every event, the world keeps what the board
+demands, and at the end all is switched off. Times are in seconds.
 """
 
 import math
@@ -27,16 +27,8 @@ TEMPOS = (
     (0.0, 0.2, 0.6, 1.2, 2.2, 3.2),
 )
 """The gaps from which a burst draws."""
-SIZES = (2, 3, 3, 4, 4, 5, 6, 8)
-"""Of a burst, in events."""
-HOLDING = 0.7
-CLEARING = 0.55
-"""The shares of bursts after which all stays as it is for a while, and after which all is switched off."""
-WITHOUT_OBJECTS = 0.3
-"""The share of bursts of messages, values and links alone. Objects have more stimuli, and would crowd them out."""
-DRUMMING = 0.04
-PILING = 0.06
-"""The shares of bursts that work one switch many times over, and that switch on all that they can."""
+WAIT = 2.0
+"""The seconds for which a burst is taken to wait for its cue."""
 
 
 class Stroke(NamedTuple):
@@ -110,94 +102,28 @@ def _ends(switch: Switch, other: Switch) -> bool:
     return other.ender is not None and other.ender.family == switch.family and other.ender.when_on == switch.when_on
 
 
-@dataclass(frozen=True, kw_only=True)
-class Style:
-    """How one test's row differs from another's."""
-
-    calm: float = 0.0  # further seconds with everything off, after a burst has been cleared
-    holds: tuple[float, ...] = ()  # seconds of quiet, besides those of the requirements' deadlines
-    long_hold: float = 0.0  # once, many states are switched on and then last so long, with nothing else
-    has_background: bool = False  # one state lasts for the first half, whatever else goes on
-    wait: float | None = None  # each burst waits for a cue from the robot, which is taken to come after so long
-    left_on: frozenset[str] | None = None  # it ends with a last word, after which these families stay as they are
-    quotas: Mapping[str, int] = field(default_factory=dict)  # how often a family may be switched on, if that is bounded
-
-
-class Had(NamedTuple):
-    """The interactions of the tests so far."""
-
-    anywhere: set[int]
-    last: set[int]  # in their last words; a drawer adds its own
-
-
 class RowDrawer:
-    def __init__(self, space: InteractionSpace, had: Had, board: Board, style: Style, random: Random) -> None:
-        self._had = set(had.anywhere)
-        self._had_last = had.last
+    """What the rows of all tests are made of."""
+
+    def __init__(self, space: InteractionSpace, had: set[int], board: Board, random: Random) -> None:
+        """`had` are the interactions of the tests so far."""
+        self._had = set(had)
         self._board = board
-        self._style = style
-        self._quotas = style.quotas
+        self._quotas: Mapping[str, int] = {}  # how often a family may be switched on, if that is bounded
         self._random = random
         self._counter = InteractionCounter(space)
         self._families: dict[str, list[Switch]] = {}
         for switch in board.switches:
             self._families.setdefault(switch.family, []).append(switch)
-        self._of_robot = [own for own in self._families.values() if not isinstance(own[0].on, Appear)]
         windows = [window / 1e6 for window in space.stimuli.windows.values()]
         self._windows = [window for window in windows if 0 < window <= LONGEST_WINDOW] or [1.0]
-        self._windows += style.holds
         self._row = Row(board.spacing, 0.0, [], Counter(), {})
         self._strokes: list[Stroke] = []
         self._background: list[Switch] = []
 
-    def draw(self, start: float, end: float) -> list[Stroke]:
-        """The last burst begins before `end`."""
-        self._row.time = start
-        if self._style.wait is not None:
-            self._draw_cued(end, self._style.wait)
-            return self._strokes
-        if self._style.has_background:
-            self._set_background()
-        middle = start + (end - start - self._style.long_hold) * self._random.uniform(0.3, 0.7)
-        self._draw_until(middle)
-        self._background = []
-        if self._style.long_hold:
-            self._hold_long()
-        self._draw_until(end)
-        self._bring_the_unused()
-        self._clear()
-        if self._style.left_on is not None:
-            self._say_last_word(self._style.left_on)
-        return self._strokes
-
-    def _say_last_word(self, left_on: frozenset[str]) -> None:
-        """A demand with a far deadline is excused by much that follows, so only a test's last burst really tries it.
-
-        Last bursts are therefore chosen to differ from each other.
-        """
-        random, families = self._random, self._of_robot or list(self._families.values())
-        tempo, size = random.choice(TEMPOS[:3]), random.randint(3, 5)
-        self._row.wait(self._quiet())
-        self._row.used.clear()
-        self._quotas = {family: most for family, most in self._quotas.items() if family not in left_on}
-        self._had = self._had_last
-        self._keep_best(lambda row: self._play(row, self._focus(row, 3, families), size, tempo))
-        self._background = [switch for switch in self._row.on if switch.family in left_on]
-        self._row.wait(self._quiet())
-        self._clear()
-
-    def _draw_until(self, end: float) -> None:
-        random = self._random
-        while self._row.time < end:
-            self._keep_best(self._burst_maker())
-            if random.random() < HOLDING:
-                self._row.wait(self._quiet())
-            if random.random() < CLEARING or self._style.calm:
-                self._clear()
-                self._row.wait(self._quiet() + random.uniform(0, 2) * self._style.calm)
-
-    def _draw_cued(self, end: float, wait: float) -> None:
+    def draw_cued(self, start: float, end: float) -> list[Stroke]:
         """What the robot is doing at a cue is soon over, so each burst is several stimuli nearly at once."""
+        self._row.time = start
         number = 0
         while self._row.time < end:
             first = len(self._strokes)
@@ -207,8 +133,9 @@ class RowDrawer:
             self._row.time = max([self._row.time, *self._row.not_before.values()])
             self._clear()
             self._strokes[first:] = [stroke._replace(cue=number) for stroke in self._strokes[first:]]
-            self._row.wait(wait + self._quiet())
+            self._row.wait(WAIT + self._quiet())
             number += 1
+        return self._strokes
 
     def _pile_up_on_cue(self, row: Row) -> None:
         """Of those switches whose end makes nothing wait, and that do not themselves end another."""
@@ -220,27 +147,6 @@ class RowDrawer:
             if switch not in enders and not any(stimulus in row.spacing for stimulus, _ in ends):
                 chosen.append(switch)
         self._pile_up(row, TEMPOS[0][:4], chosen)
-
-    def _set_background(self) -> None:
-        switch = self._random.choice(self._random.choice(list(self._families.values())))
-        if switch.off and self._switch_on(switch):
-            self._background = list(self._row.on)
-            self._row.wait(self._quiet())
-
-    def _hold_long(self) -> None:
-        """A message that stays in force is a mode of the robot, and is the likeliest to run out by itself."""
-        chosen = [self._random.choice(family) for family in self._families.values()]
-        chosen = [one for one in chosen if self._random.random() < (0.8 if one.ender else 0.3 if one.off else 0.0)]
-        self._clear()
-        self._keep_best(lambda row: self._pile_up(row, TEMPOS[2], chosen), 1)
-        end = self._row.time + self._style.long_hold
-        self._row.wait(self._random.uniform(0.1, 0.5) * self._style.long_hold)
-        # A requirement looks on only for a while after its trigger, so the message then comes again and again.
-        modes = [switch for switch in self._row.on if switch.ender]
-        while modes and self._row.time < end:
-            self._switch_on(self._random.choice(modes))
-            self._row.wait(max(self._windows))
-        self._row.time = max(self._row.time, round(end, 1))
 
     def _bring_the_unused(self) -> None:
         used = {stroke.switch for stroke in self._strokes}
@@ -258,30 +164,6 @@ class RowDrawer:
     def _quiet(self) -> float:
         return self._random.choice(self._windows) + self._random.uniform(0.2, 1.2)
 
-    def _burst_maker(self) -> Callable[[Row], None]:
-        random = self._random
-        chance, tempo, size = random.random(), random.choice(TEMPOS), random.choice(SIZES)
-        families = list(self._families.values())
-        if len(self._of_robot) > 1 and random.random() < WITHOUT_OBJECTS:
-            families = self._of_robot
-        if chance < DRUMMING and not self._style.calm:
-            return lambda row: self._play(row, self._focus(row, 1, families), random.randint(12, 24), TEMPOS[0][2:])
-        if chance < DRUMMING + PILING:
-            return lambda row: self._pile_up(row, tempo[:4], self._board.switches)
-        return lambda row: self._play(row, self._focus(row, random.randint(2, 4), families), size, tempo)
-
-    def _focus(self, row: Row, count: int, families: Sequence[Sequence[Switch]]) -> list[Switch]:
-        """A few switches, and what ends those that are messages. Two may be of one family."""
-        chosen = [self._random.choice(self._random.choice(families)) for _ in range(count)]
-        return chosen + [switch.ender for switch in (*chosen, *row.on) if switch.ender]
-
-    def _play(self, row: Row, focus: Sequence[Switch], size: int, gaps: Sequence[float]) -> None:
-        for number in range(size):
-            switch = self._random.choice(focus)
-            if self._is_within_quota(row, switch) and switch not in self._background:
-                row.wait(self._random.choice(gaps) if number else 0.0)
-                row.toggle(switch)
-
     def _pile_up(self, row: Row, gaps: Sequence[float], switches: Sequence[Switch]) -> None:
         for switch in self._random.sample(switches, len(switches)):
             is_free = switch not in row.on and not any(_ends(switch, other) for other in row.on)
@@ -296,17 +178,17 @@ class RowDrawer:
     def _clear(self) -> None:
         """If no order that is drawn keeps the demands, all goes in one step."""
         gaps = self._random.choice(TEMPOS[:3])
-
-        def clear(row: Row, gaps: Sequence[float] = gaps) -> None:
-            for number, switch in enumerate(self._random.sample(row.on, len(row.on))):
-                if switch in row.on and switch not in self._background:
-                    row.wait(self._random.choice(gaps) if number else 0.0)
-                    row.switch_off(switch)
-
-        if self._row.on and not self._keep_best(clear, math.ceil(CANDIDATES / 2)):
+        if self._row.on and not self._keep_best(lambda row: self._switch_all_off(row, gaps), math.ceil(CANDIDATES / 2)):
             row = self._row.branch()
-            clear(row, (0.0,))
+            self._switch_all_off(row, (0.0,))
             self._keep(row, self._counted(row))
+
+    def _switch_all_off(self, row: Row, gaps: Sequence[float]) -> None:
+        """But for the background."""
+        for number, switch in enumerate(self._random.sample(row.on, len(row.on))):
+            if switch in row.on and switch not in self._background:
+                row.wait(self._random.choice(gaps) if number else 0.0)
+                row.switch_off(switch)
 
     def _keep_best(self, make: Callable[[Row], None], count: int | None = None) -> bool:
         """False if no candidate keeps the board's demands."""

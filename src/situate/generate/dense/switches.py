@@ -67,6 +67,7 @@ class Board:
         self._allowed: dict[frozenset[Switch], bool] = {}
         self._reserved: list[Switch] = []
         self.switches: list[Switch] = []
+        self.obstacles: list[Switch] = []  # those of them that come right before the robot
 
     def wire(self, cast: Cast, random: Random) -> None:
         self._late = [self._draft.ids[name] for name in cast.coming]
@@ -82,6 +83,11 @@ class Board:
         self.switches = [one for one in candidates if self.allows([*all_needed(one), one])]
         for switch in self.switches:
             self._expect(switch)
+        for name, unheard in cast.unheard.items():
+            if switch := comers.get(self._draft.ids[name]):
+                switch.when_on = [one for one in switch.when_on if self._stimuli.all[one[0]].name not in unheard]
+        obstacles = (comers.get(self._draft.ids[name]) for name in cast.obstacles)
+        self.obstacles = [one for one in obstacles if one and one in self.switches and not one.needs]
         self._add_messages(cast.messages, comers, random)
 
     @property
