@@ -132,7 +132,7 @@ class FreeRowDrawer(RowDrawer):
                 self._row.wait(seconds)
             case Obstacles(seconds):
                 self._obstruct(self._row.time + seconds)
-        self._wake()
+        self._wake(is_all_at_once=isinstance(episode, Silence))
 
     def _obstruct(self, end: float) -> None:
         while self._obstacles and self._row.time < end:
@@ -169,14 +169,20 @@ class FreeRowDrawer(RowDrawer):
         self._keep_best(lambda row: self._pile_up(row, TEMPOS[1], chosen), 1)
         self._background = list(self._row.on)
 
-    def _wake(self) -> None:
-        """An episode ends amid other stimuli, and is followed by no second chance to obey."""
+    def _wake(self, *, is_all_at_once: bool) -> None:
+        """An episode ends amid other stimuli, with no second chance to obey. After a silence, each is the first."""
         random = self._random
         self._background = []
         modes = [switch for mode in self._modes for switch in (mode, mode.ender)]
 
         def wake(row: Row) -> None:
-            self._play(row, random.randint(0, 1), TEMPOS[1], modes)
+            if is_all_at_once:
+                chosen = [random.choice(family) for family in self._families.values()]
+                self._pile_up(row, (0.0,), [one for one in chosen if one not in modes and self._is_free(row, one)])
+                for mode in self._modes:
+                    if mode in row.on:
+                        row.switch_off(mode)
+                row.wait(0.1)
             self._switch_all_off(row, TEMPOS[0])
             row.wait(random.choice(TEMPOS[1]))
             self._play(row, 2, TEMPOS[1], modes)

@@ -56,10 +56,10 @@ class Style:
 
 
 OPENING = (
-    Style(125, (Drumming(3), Background(18, "both"), Background(10, "states"))),
-    Style(60, is_cued=True),
-    Style(60, (Silence(12, "nothing"),), crowd="mixed"),
-    Style(75, (Silence(32, "modes"),)),
+    Style(118, (Drumming(3), Background(17, "both"), Background(10, "states"))),
+    Style(56, is_cued=True),
+    Style(54, (Silence(12, "nothing"),), crowd="mixed"),
+    Style(68, (Silence(32, "modes"),)),
 )
 """These run first, and have something of everything."""
 
@@ -69,11 +69,11 @@ STYLES = (
     Style(50, (Drumming(2),), crowd="alike"),
     Style(100, is_cued=True),
     Style(50, (Background(6, "modes"), Silence(12, "states")), crowd="alike"),
-    Style(335, (Drumming(7), Background(35, "modes"), Background(62, "states"), Silence(12, "both"))),
+    Style(335, (Drumming(7), Background(35, "modes"), Obstacles(50), Background(62, "states"), Silence(12, "both"))),
     Style(50, (Background(6, "both"),), crowd="alike"),
     Style(60, is_cued=True),
     Style(170, (Silence(63, "modes"), Background(8, "modes"), Silence(16, "nothing"))),
     Style(110, (Background(6, "modes"), Silence(22, "both"), Background(6, "modes"))),
     Style(90, (Obstacles(70),)),
-    Style(80, (Obstacles(50),)),
+    Style(85, (Silence(62, "nothing"),)),
 )

@@ -24,6 +24,8 @@ NEIGHBOURS = 3
 """On either side."""
 MASKED = 0.25
 """The worth of a masked feature, and of one whose neighbour asks nothing."""
+AFTER_RIVAL = 3.0
+"""A controller keeps stimuli that demand the same of the robot in the same variables, so their order matters most."""
 
 Feature = tuple[object, ...]
 
@@ -113,6 +115,8 @@ class Trials:
                 continue
             is_clear = is_timely and (not masks or masks == [index])
             shown = 1.0 if is_clear and other.kind.asks else MASKED
+            if index < place and not mark.kind.rivals.isdisjoint(other.kind.stimuli):
+                shown *= AFTER_RIVAL
             pair = own, other.kind.number, index < place, other.switch is mark.switch
             yield ("gap", pair, gap), shown
             yield ("ages", pair, mark.age, other.age, gap > len(GAPS) // 2, gap == 0), shown / 2
