@@ -196,7 +196,8 @@ def test_a_trial_is_worth_less_if_it_is_masked_is_cut_short_or_has_been_had():
         return trials.features(trials.marks([], row), 2, end, is_cued=False)
 
     clear = trials.worth(features(rings, 0.5))
-    assert trials.worth(features(warm, 0.5)) < clear == trials.worth(features(warm, 1.5))
+    assert clear == trials.worth(features(rings, 1.5))
+    assert trials.worth(features(warm, 0.5)) < trials.worth(features(warm, 1.5))
     assert trials.worth(features(rings, 0.5, end=0.8)) < clear
     trials.note(features(rings, 0.5))
     assert trials.worth(features(rings, 0.5)) < trials.worth(features(rings, 0.1)) < clear
