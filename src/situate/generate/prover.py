@@ -87,8 +87,7 @@ class Prover:
 
 
 def _proof(solver: Solver, plan: Plan) -> Infeasible | None:
-    answer = solver.solve(plan.demand())
-    return answer if isinstance(answer, Infeasible) else None
+    return solver.disprove(plan.demand())
 
 
 def _with_bare_individuals(metamodel: Metamodel) -> Metamodel:

@@ -1,12 +1,14 @@
 """The attribute values of a model's objects. A value that no condition asks about has no variable."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from random import Random
 
 from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult
 from situate.generate.solver.numbers import Numbers, Quantity
 from situate.generate.solver.objects import Objects, Slot
-from situate.generate.solver.round_values import typical, usual_span
+from situate.generate.solver.round_values import Span, round_within, typical, usual_span
 from situate.generate.solver.symbols import Symbol, Symbols
 from situate.generate.solver.vocabulary import Classes, Vocabulary, value_limits
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
@@ -54,19 +56,14 @@ class Attributes:
 
     def _unknown(self, attribute: Attribute, type: str) -> Quantity | Symbol:
         if attribute.type not in ("integer", "real"):
-            return self.symbols.symbol(self._options(attribute), attribute.name)
+            return self.symbols.symbol(_options(self._vocabulary, attribute), attribute.name)
         quantity = self.numbers.quantity(integer=attribute.type == "integer")
         limits = value_limits(attribute)
         landmarks = self._vocabulary.landmarks.get(attribute.name, ())
         quantity.low, quantity.high = limits
-        quantity.usual = usual_span(landmarks, self._vocabulary.specification.unit_of(type, attribute.name))
+        quantity.usual = _usual_span(self._vocabulary, attribute, type)
         quantity.target = typical(limits, quantity.usual, landmarks, quantity.integer, self._random)
         return quantity
-
-    def _options(self, attribute: Attribute) -> tuple[Value, ...]:
-        if attribute.enumeration:
-            return self._vocabulary.metamodel.enumerations[attribute.enumeration].values
-        return (False, True) if attribute.type == "boolean" else ()
 
     def finish(self, read: Mapping[str, Classes], required: Mapping[str, Classes]) -> int:
         """Returns the literal that no object lacks a value that is read. None can lack one that is required."""
@@ -95,7 +92,7 @@ class Attributes:
             elif bit & read.get(name, 0) and name not in values:
                 for attribute, classes in declarations:
                     if bit & classes:
-                        values[name] = self._typical(attribute, type)
+                        values[name] = typical_value(self._vocabulary, attribute, type, self._random)
         left_out = {
             *BUILT_IN_ATTRIBUTES,
             *(name for name, classes in self._vocabulary.outputs.items() if bit & classes),
@@ -107,9 +104,41 @@ class Attributes:
             return self.numbers.value(unknown, result)
         return self.symbols.value(unknown, result) if isinstance(unknown, Symbol) else unknown
 
-    def _typical(self, attribute: Attribute, type: str) -> Value:
-        unknown = self._unknown(attribute, type)
-        if isinstance(unknown, Quantity):
-            return unknown.target
-        options = unknown.options or (f"{unknown.stem}1",)
-        return self._random.choice(options) if self._random else options[0]
+
+def typical_value(vocabulary: Vocabulary, attribute: Attribute, type: str, random: Random | None) -> Value:
+    """For an object of this class, about whose value nothing is said."""
+    if attribute.type in ("integer", "real"):
+        landmarks = vocabulary.landmarks.get(attribute.name, ())
+        usual = _usual_span(vocabulary, attribute, type)
+        return typical(value_limits(attribute), usual, landmarks, attribute.type == "integer", random)
+    options = _options(vocabulary, attribute) or (f"{attribute.name}1",)
+    return random.choice(options) if random else options[0]
+
+
+def plausible_values(vocabulary: Vocabulary, attribute: Attribute, type: str, more: Iterable[Value]) -> list[Value]:
+    """A value for each way in which comparisons can come out, with the specification's constants and with `more`."""
+    plain = typical_value(vocabulary, attribute, type, None)
+    constants = {*vocabulary.constants.get(attribute.name, ()), *more}
+    if attribute.type not in ("integer", "real"):
+        texts = sorted(constant for constant in constants if isinstance(constant, str))
+        return list(_options(vocabulary, attribute) or (plain, *texts))
+    low, high = value_limits(attribute)
+    is_whole, usual = attribute.type == "integer", _usual_span(vocabulary, attribute, type)
+    marks = sorted(float(one) for one in constants if not isinstance(one, str) and math.isfinite(one))
+    marks = [mark for mark in marks if low <= mark <= high]
+    if is_whole:
+        near = [whole for mark in marks for whole in range(math.ceil(mark) - 1, math.floor(mark) + 2)]
+        return list(dict.fromkeys((plain, *(whole for whole in near if low <= whole <= high))))
+    between = [round_within(span, usual, False, None) for span in pairwise((low, *marks, high))]
+    return list(dict.fromkeys((plain, *between, *marks)))
+
+
+def _usual_span(vocabulary: Vocabulary, attribute: Attribute, type: str) -> Span:
+    unit = vocabulary.specification.unit_of(type, attribute.name)
+    return usual_span(vocabulary.landmarks.get(attribute.name, ()), unit)
+
+
+def _options(vocabulary: Vocabulary, attribute: Attribute) -> tuple[Value, ...]:
+    if attribute.enumeration:
+        return vocabulary.metamodel.enumerations[attribute.enumeration].values
+    return (False, True) if attribute.type == "boolean" else ()

@@ -16,7 +16,7 @@ from functools import reduce
 from operator import or_
 
 from situate.generate.solver.circuit import Circuit
-from situate.generate.solver.formulas import CountRange, count_bounds
+from situate.generate.solver.counts import CountRange, count_bounds
 from situate.generate.solver.objects import MANY, Objects
 from situate.generate.solver.vocabulary import Classes, Vocabulary
 from situate.model import expression as e

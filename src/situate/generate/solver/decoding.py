@@ -151,16 +151,17 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
         for condition in e.conjuncts(e.And((*types, *fragment.conditions))):
             if not needs_placing(condition) and not evaluate(world, condition, entities):
                 yield "a condition of the demand"
-    yield from _misjudged(vocabulary, world, solution)
+    yield from (f"the constraint {name}" for name in misjudged(vocabulary, world, solution))
     bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
     yield from broken_link_rules(vocabulary, world.links, bits, world.links.stored())
 
 
-def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
+def misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
+    """The constraints of which the solution wrongly says that they are kept, or broken."""
     for name, constraint in vocabulary.specification.constraints.items():
         is_claimed = name not in solution.violates
         if not needs_placing(constraint.condition) and evaluate(world, constraint.condition) != is_claimed:
-            yield f"the constraint {name}"
+            yield name
 
 
 def broken_link_rules(

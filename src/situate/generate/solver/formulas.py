@@ -20,6 +20,7 @@ from situate.base.units import unit_named
 from situate.coverage.bounds import is_whole
 from situate.generate.solver.attributes import Attributes
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones, variable_of
+from situate.generate.solver.counts import count_bounds
 from situate.generate.solver.linking import Linking
 from situate.generate.solver.numbers import Quantity, Sum, alone, exactly
 from situate.generate.solver.objects import MANY, Objects, Slot
@@ -35,7 +36,6 @@ Way = tuple[int, ...]
 """Literals that hold together. A list of ways is their disjunction."""
 _PartialBinding = tuple[Scope, tuple[Slot, ...], list[int]]
 """Its scope, its slots, and the literals that it matches so far."""
-CountRange = tuple[int, int | None]
 Case = tuple[tuple[int, ...], Sum | Symbol | Value]
 """A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
 
@@ -414,27 +414,6 @@ class Formulas:
 
     def _reach(self, fragment: Fragment) -> Classes:
         return self._vocabulary.union(variable.type for variable in fragment.variables)
-
-
-@lru_cache(maxsize=1 << 14)
-def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[CountRange]] | None:
-    """For a count that is compared with a constant: its fragment, and the closed ranges that give this truth value."""
-    match node:
-        case e.Compare(operator, e.Constant(), e.Count()):
-            return count_bounds(e.Compare(e.MIRRORED[operator], node.right, node.left), truth)
-        case e.Compare(operator, e.Count(fragment), e.Constant(int() | float() as bound)) if abs(bound) < 2**60:
-            up, down = math.ceil(bound), math.floor(bound)
-            below, above = (0, up - 1), (down + 1, None)
-            ranges: dict[e.Comparator, list[CountRange]] = {
-                "<": [below],
-                "<=": [(0, down)],
-                "==": [(up, down)],
-                "!=": [below, above],
-                ">=": [(up, None)],
-                ">": [above],
-            }
-            return fragment, ranges[operator if truth else e.NEGATED[operator]]
-    return None
 
 
 @lru_cache(maxsize=1 << 14)

@@ -10,17 +10,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, product
 
-from situate.generate.solver.circuit import FALSE, TRUE, TooLarge
 from situate.generate.solver.counting import Counting
-from situate.generate.solver.decoding import IdMaker, SpatialSupport, faults, with_shown_links
+from situate.generate.solver.decoding import IdMaker, faults, with_shown_links
 from situate.generate.solver.demand import Demand, Solution
-from situate.generate.solver.formulas import Case, Formulas, Need, Scope, operand
-from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
-from situate.model import expression as e
+from situate.generate.solver.settled import with_spatial
+from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.context import Context, ContextLink, ContextObject
-from situate.model.expression import Expression, Value
-from situate.semantics.matcher import evaluate
-from situate.semantics.world import World, world_of
+from situate.semantics.world import world_of
 
 Part = tuple[ContextObject, ...]
 """Objects that are copied together. A copy has the same links, within itself and to the rest."""
@@ -114,68 +110,8 @@ class Growth:
         larger = replace(solution, context=Context(objects=tuple(objects), links=tuple(links)))
         if any(faults(self._vocabulary, self._demand, larger)):
             return None
-        try:
-            return self._with_spatial(larger, effort)
-        except TooLarge:
-            return None
+        return with_spatial(self._vocabulary, self._demand, larger, effort)
 
     def _links_of(self, part: Part) -> list[ContextLink]:
         ids = {item.id for item in part}
         return [link for link in self._links if link.source in ids or link.target in ids]
-
-    def _with_spatial(self, solution: Solution, effort: float) -> Solution | None:
-        """Solves for the spatial conditions alone."""
-        specification, context = self._vocabulary.specification, solution.context
-        formulas = _Settled(self._vocabulary, world_of(specification, context))
-        slots = {
-            item.id: formulas.objects.add(self._vocabulary.bit[item.type], TRUE, item.id) for item in context.objects
-        }
-        roots: list[int] = []
-        for name, individual in specification.metamodel.individuals.items():
-            if name in slots:
-                fixed = specification.fixing(name, individual.type, individual.values)
-                roots += [formulas.holds(condition, slots) for condition in fixed]
-            else:
-                slots[name] = formulas.objects.add(0, FALSE, name)
-                slots[name].individual = individual
-        for fragment, binding in zip((*self._demand.fragments, self._base), (*solution.bindings, {}), strict=True):
-            scope = {name: slots[binding.get(name, name)] for name in free_objects(e.And(fragment.conditions))}
-            roots += [formulas.holds(condition, scope) for condition in fragment.conditions]
-        for name, constraint in specification.constraints.items():
-            if needs_placing(constraint.condition):
-                scope = {name: slots[name] for name in free_objects(constraint.condition)}
-                roots.append(formulas.holds(constraint.condition, scope, name not in solution.violates))
-        formulas.space.finish()
-        formulas.numbers.finish()
-        result = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
-        if not result.values:
-            return None
-        spatial = SpatialSupport(formulas, result).conditions(roots, {})
-        return replace(solution, context=Context(objects=context.objects, links=context.links, spatial=spatial))
-
-
-class _Settled(Formulas):
-    """Formulas on a context in which all is settled but space."""
-
-    def __init__(self, vocabulary: Vocabulary, world: World) -> None:
-        super().__init__(vocabulary, None, {})
-        self._world = world
-
-    def _value(self, node: Expression, scope: Scope) -> Value:
-        entities = {name: self._world.entity(scope[name].id) for name in free_objects(node)}
-        value: Value = evaluate(self._world, node, entities)
-        return value
-
-    def _encode(self, node: Expression, scope: Scope, truth: bool) -> int:
-        if needs_placing(node):
-            return super()._encode(node, scope, truth)
-        return TRUE if (self._value(node, scope) is True) == truth else FALSE
-
-    def _evaluate(self, node: Expression, scope: Scope) -> list[Case]:
-        if needs_placing(node):
-            return super()._evaluate(node, scope)
-        value = self._value(node, scope)
-        return [((), operand(value))] if value == value else []  # a missing number is NaN
-
-    def _escape(self, need: Need) -> int:
-        return FALSE

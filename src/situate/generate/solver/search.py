@@ -3,22 +3,30 @@
 Each round's model is a relaxation, so its least cost is a lower bound, and the first solution with nothing outside is a
 smallest context. Mandatory references can ask for new objects without end, so rounds, slots and effort are all limited.
 Past a limit there is a rough search for any context at all, and then the answer is unknown.
+
+With many constraints, a model of them all is too dear. There the chase goes first, and a model gets only those
+constraints that the chase has met with, and then those that its solutions break.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 
 from situate.coverage.outputs import whatever_the_outputs, without_outputs
+from situate.generate.solver.chase import can_chase, chase
 from situate.generate.solver.circuit import SatResult, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
-from situate.generate.solver.decoding import faults, read_solution, with_shown_links
+from situate.generate.solver.decoding import faults, misjudged, read_solution, with_shown_links
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, SlotLayout
-from situate.generate.solver.vocabulary import Vocabulary
+from situate.generate.solver.restrictions import Restrictions
+from situate.generate.solver.vocabulary import Vocabulary, needs_placing
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
+from situate.semantics.world import world_of
 
 MOST_SOLVED = 64  # a demand for more objects is met by growth
 MOST_SPARE = 2000
@@ -26,7 +34,11 @@ MOST_ROUNDS = 16
 EFFORT = 2.0
 """For one search, in CP-SAT's deterministic time: a few seconds, and the same work on every machine."""
 EAGER_FROM_ROUND = 6  # a search that has not closed by then adds slots for every need that escapes
+MANY_CONSTRAINTS = 50
+"""From here on, the chase goes first."""
 _ENDLESS = "mandatory references may chain without end"
+_OUT_OF_STEPS = Unknown("the search ran out of steps")
+_TOO_LARGE = Unknown("the problem is too large for the solver")
 
 
 class Solver:
@@ -42,6 +54,7 @@ class Solver:
         self._vocabulary = Vocabulary(specification, of_runs=of_runs, seed=seed)
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
+        self.is_large = len(specification.constraints) >= MANY_CONSTRAINTS
 
     @property
     def spent(self) -> float:
@@ -53,8 +66,13 @@ class Solver:
             try:
                 self._answers[demand] = self._answer(demand)
             except TooLarge:
-                self._answers[demand] = Unknown("the problem is too large for the solver")
+                self._answers[demand] = _TOO_LARGE
         return self._answers[demand]
+
+    def disprove(self, demand: Demand) -> Infeasible | None:
+        """Any context will do to show that there is no proof."""
+        answer = self.solve(replace(demand, minimal=False) if self.is_large else demand)
+        return answer if isinstance(answer, Infeasible) else None
 
     def _answer(self, demand: Demand) -> Answer:
         if not self._vocabulary.of_runs:
@@ -64,10 +82,64 @@ class Solver:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
         if demand.least - len(self._vocabulary.site.objects) > MOST_SOLVED and (grown := self._grown(demand)):
             return grown
-        first = Problem(self._vocabulary, self._counting, demand, SlotLayout())
+        if self.is_large and can_chase(self._vocabulary, demand):
+            return self._after_chase(demand)
+        return self._checked(demand, self._solved(self._problem(demand, SlotLayout())))
+
+    @cached_property
+    def _restrictions(self) -> Restrictions:
+        return Restrictions(self._vocabulary)
+
+    def _after_chase(self, demand: Demand) -> Answer:
+        chased = chase(self._vocabulary, self._restrictions, demand, EFFORT / 4)
+        # A test that breaks a constraint has never been called the smallest, and there is one for each constraint.
+        if chased.solution and (demand.broken or not demand.minimal):
+            return chased.solution
+        try:
+            if chased.unmet and (proof := self._proof_from(demand, chased.unmet)):
+                return proof
+            answer = self._solved_lazily(demand, chased.involved)
+        except TooLarge:
+            answer = _TOO_LARGE
+        return answer if isinstance(answer, Solution) else chased.solution or answer
+
+    def _with_only(self, demand: Demand, stated: Collection[str]) -> Problem:
+        """The model with only these constraints, and with the spatial ones, which the matcher could not add later.
+
+        Its refutation is a proof: a context that keeps all constraints keeps these, and so is among its solutions.
+        """
+        constraints = self._vocabulary.specification.constraints
+        unstated = (name for name in constraints if name not in stated and name not in demand.broken)
+        waived = frozenset(name for name in unstated if not needs_placing(constraints[name].condition))
+        return self._problem(demand, SlotLayout(waived=waived))
+
+    def _proof_from(self, demand: Demand, stated: Collection[str]) -> Infeasible | None:
+        problem, result = self._search(self._with_only(demand, stated), EFFORT / 20, proof=True)
+        return explain(problem, self._refuted, EFFORT / 10) if result.impossible else None
+
+    def _solved_lazily(self, demand: Demand, first: Collection[str]) -> Answer:
+        """A smallest context for some of the constraints that keeps the others too is a smallest one for all."""
+        stated, start = set(first), self.spent
+        while self.spent - start < EFFORT:
+            answer = self._solved(self._with_only(demand, stated))
+            if not isinstance(answer, Solution):
+                return answer
+            world = world_of(self._vocabulary.specification, answer.context)
+            overlooked = set(misjudged(self._vocabulary, world, answer)) - stated
+            if not overlooked:
+                return self._checked(demand, answer)
+            stated |= overlooked
+        return _OUT_OF_STEPS
+
+    def _problem(self, demand: Demand, layout: SlotLayout) -> Problem:
+        return Problem(self._vocabulary, self._counting, demand, layout)
+
+    def _solved(self, first: Problem) -> Answer:
+        """A solution has yet to be checked."""
+        demand = first.demand
         problem, result = self._search(first, EFFORT if demand.minimal else EFFORT / 4)
         if result.values and not result.values[problem.outside]:
-            return self._checked(problem, result, self._is_minimal(problem, result))
+            return read_solution(problem, result, self._is_minimal(problem, result))
         if not result.impossible:
             problem, result = self._search(first, EFFORT / 2, rough=True)
         if result.impossible:
@@ -79,7 +151,7 @@ class Solver:
             result = problem.circuit.solve(facts, EFFORT / 4, problem.cost, rough=True)
             if not result.values:
                 return Unknown(f"the search ran out of room at {size} objects; {_ENDLESS}")
-        return self._checked(problem, result, False) if result.values else Unknown("the search ran out of steps")
+        return read_solution(problem, result, False) if result.values else _OUT_OF_STEPS
 
     def _arrangeable(self, fragment: Fragment) -> Fragment:
         specification = self._vocabulary.specification
@@ -109,9 +181,11 @@ class Solver:
             return Unknown("no context is left that placement has not refused")
         return suspect(problem, EFFORT / 10)
 
-    def _checked(self, problem: Problem, result: SatResult, minimal: bool) -> Answer:
-        solution = with_shown_links(self._vocabulary, problem.demand, read_solution(problem, result, minimal))
-        fault = next(faults(self._vocabulary, problem.demand, solution), None)
+    def _checked(self, demand: Demand, answer: Answer) -> Answer:
+        if not isinstance(answer, Solution):
+            return answer
+        solution = with_shown_links(self._vocabulary, demand, answer)
+        fault = next(faults(self._vocabulary, demand, solution), None)
         return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
     def _search(
@@ -142,7 +216,7 @@ class Solver:
             if len(layout.spare) > MOST_SPARE:
                 break
             try:
-                problem = Problem(self._vocabulary, self._counting, problem.demand, layout)
+                problem = self._problem(problem.demand, layout)
             except TooLarge:
                 break
         return problem, result
@@ -159,6 +233,6 @@ class Solver:
 
     def _refuted(self, problem: Problem, waived: frozenset[str]) -> Problem | None:
         """The model that shows the demand infeasible even without these constraints, if one is found."""
-        problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.layout, waived=waived))
+        problem = self._problem(problem.demand, replace(problem.layout, waived=waived | problem.layout.waived))
         problem, result = self._search(problem, EFFORT / 4, proof=True)
         return problem if result.impossible else None

@@ -52,6 +52,7 @@ class Vocabulary:
         for name in self.names:
             shape = ANY_SHAPE if has_state_shape(specification, name) else specification.shapes.get(name)
             self.shapes[shape] |= self.bit[name]
+        self.shaped = self.below[ROOT] & ~self.shapes.get(None, 0)
         self.outputs: dict[str, Classes] = defaultdict(int)  # by attribute, the classes whose controller sets it
         for type, name in specification.outputs:
             self.outputs[name] |= self.below[type]
@@ -66,6 +67,7 @@ class Vocabulary:
         self.link_ends = cache(self._link_ends)
         self.vagueness = cache(self._vagueness)
         self.entailed = cache(self._entailed)
+        self.widest = cache(self._widest)
         self.chains: list[tuple[str, tuple[str, ...]]] = []  # a reference, and a row of references that implies it
         for name, reference in metamodel.references.items():
             self.chains += [(name, chain) for chain in reference.chains]
@@ -73,10 +75,12 @@ class Vocabulary:
                 self.chains.append((name, (name, name)))
         self.read: dict[str, Classes] = {}  # the classes of which a run reads each attribute
         self.constrained: dict[str, Classes] = {}  # those of which a constraint does, with no `has` to guard it
-        self.landmarks: dict[str, set[float]] = defaultdict(set)  # the numbers that each attribute is compared with
+        self.constants: dict[str, set[e.Value]] = {}  # the values that each attribute is compared with
+        self.landmarks: dict[str, set[float]] = defaultdict(set)  # the numbers among those
         conditions = [constraint.condition for constraint in specification.constraints.values()]
         self.mentioned = free_objects(e.And(tuple(conditions)))  # the objects that constraints name
         self.linked = self.references_in([*conditions, specification.base])
+        self.has_spatial_constraints = any(map(needs_placing, conditions))
         self._survey(conditions)
 
     def union(self, names: Iterable[str]) -> Classes:
@@ -90,6 +94,14 @@ class Vocabulary:
             lowest = classes & -classes
             yield self.names[lowest.bit_length() - 1]
             classes ^= lowest
+
+    def _widest(self, classes: Classes) -> list[str]:
+        """Of those that an object can have, the ones that lie below no other. The subject's class comes last."""
+        classes &= self.concrete
+        below_another = 0
+        for name in self.members(classes):
+            below_another |= self.below[name] & ~self.bit[name]
+        return sorted(self.members(classes & ~below_another), key=self.vagueness)
 
     def _vagueness(self, name: str) -> tuple[bool, bool, bool, bool]:
         """Orders classes by how well they serve for an object about which nothing more is said."""
@@ -166,14 +178,24 @@ class Vocabulary:
         constrained = self.reads(constraints, {}, guarded=False)
         self.constrained = {name: classes & ~self.outputs[name] for name, classes in constrained.items()}
         self.read = self.reads(constraints, self.reads(running, {}), guarded=False)
-        for item in _contents((running, constraints)):
-            if isinstance(item, e.Compare):
-                for sides in (item.left, item.right), (item.right, item.left):
-                    match sides:
-                        case e.Read(_, attribute), e.Constant(int() | float() as number):
-                            self.landmarks[attribute].add(number)
-                        case e.Converted(e.Read(_, attribute), unit), e.Constant(int() | float() as number):
-                            self.landmarks[attribute].add(unit_named(unit).from_si(number))
+        for attribute, constants in constants_in((running, constraints)).items():
+            self.constants[attribute] = constants
+            if numbers := {constant for constant in constants if not isinstance(constant, str)}:
+                self.landmarks[attribute] = numbers
+
+
+def constants_in(parts: object) -> dict[str, set[e.Value]]:
+    """The values that each attribute is compared with, in the unit in which it is stored."""
+    constants: dict[str, set[e.Value]] = defaultdict(set)
+    for item in _contents(parts):
+        if isinstance(item, e.Compare):
+            for sides in (item.left, item.right), (item.right, item.left):
+                match sides:
+                    case e.Read(_, attribute), e.Constant(value):
+                        constants[attribute].add(value)
+                    case e.Converted(e.Read(_, attribute), unit), e.Constant(int() | float() as number):
+                        constants[attribute].add(unit_named(unit).from_si(number))
+    return constants
 
 
 def _computes_a_value(event: Event) -> bool:
