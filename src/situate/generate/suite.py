@@ -34,6 +34,9 @@ from situate.placement.scene import Unplaceable
 TRIES = 80
 WORK = 4.0
 """With `limit_effort`, what is spent on one kind of goal: tries, and the solver's deterministic time."""
+CHASED_TRIES = 2000
+WORK_PER_CHASE = 0.02
+"""Where the solver chases, most tries cost it next to nothing. So there are more, and each adds to the work allowed."""
 COST_OF_MISSION = 4
 FOLDED = 2
 OUT_OF_EFFORT = Unknown("the default suite stops before this goal; name its strategy to go on")
@@ -170,8 +173,10 @@ class Suite:
         """Whether there is another try at one kind of goal. Work is counted in steps, so every machine stops alike."""
         solver = self.prover.solver
         start = solver.spent
+        most, earned = (CHASED_TRIES, WORK_PER_CHASE) if solver.chases and not self.is_sparing else (TRIES, 0.0)
         for done in count():
-            yield not self.options.limit_effort or (done < TRIES * share and solver.spent - start < WORK * share)
+            has_work_left = solver.spent - start < WORK * share + earned * done
+            yield not self.options.limit_effort or (done < most * share and has_work_left)
 
     def portion(self, count: int) -> int:
         """How many of so many tests, or tries, the suite takes. A mission makes each of them several times as dear."""

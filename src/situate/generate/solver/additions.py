@@ -134,15 +134,31 @@ class Additions:
         # A link of an object to itself is odd, so the objects in scope come last.
         avoided = {*outer.values(), *self.fleeting}
         fitting = [id for id in self.objects_of(classes) if id not in chosen.values()]
-        links = [part for part in fragment.conditions if isinstance(part, e.Linked) and variable.name in part.objects]
-        linked = [id for id in fitting if links and self.holds(links[0], {**outer, **chosen, variable.name: id})]
+        partners = self._partners(variable, fragment, {**outer, **chosen})
+        linked = [id for id in fitting if id in partners]
         others = [id for id in fitting if id not in avoided and id not in linked][:MOST_REUSED]
         first = [*linked, *others] if self.reuses else linked
         last = [id for id in (*others, *(id for id in fitting if id in avoided)) if id not in first]
         for id in self.candidates(first, classes, last):
             chosen[variable.name] = id
             yield
+        for id in partners:  # where there is no room for a further link
+            if id not in fitting and id not in chosen.values():
+                for _ in self.narrowed(id, classes):
+                    chosen[variable.name] = id
+                    yield
         chosen.pop(variable.name, None)
+
+    def _partners(self, variable: Variable, fragment: Fragment, binding: Binding) -> list[str]:
+        """The objects that have one of the links which the fragment asks of the variable."""
+        links = self._sketch.world.links
+        for condition in fragment.conditions:
+            match condition:
+                case e.Linked(reference, (source, variable.name)):
+                    return list(links.targets(binding.get(source, source), reference))
+                case e.Linked(reference, (variable.name, target)):
+                    return list(links.sources(reference, binding.get(target, target)))
+        return []
 
     def objects_of(self, classes: Classes) -> list[str]:
         bit = self._vocabulary.bit

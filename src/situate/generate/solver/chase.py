@@ -46,11 +46,6 @@ class Chased:
     involved: frozenset[str]  # all that called for a repair
 
 
-def can_chase(vocabulary: Vocabulary, demand: Demand) -> bool:
-    """It knows nothing of sites, nor of what placement has refused, and its links are no fair draw."""
-    return not (vocabulary.site.objects or demand.unplaceable or demand.drawn)
-
-
 def chase(vocabulary: Vocabulary, restrictions: Restrictions, demand: Demand, effort: float) -> Chased:
     """`effort` is for the spatial conditions, which CP-SAT chooses."""
     unmet, involved = set[str](), set[str]()

@@ -65,7 +65,9 @@ class Restrictions:
                 self.far_reaching.append(restriction)
 
     def _of_class(self, type: str) -> list[Restriction]:
-        ancestors = sorted(self._vocabulary.metamodel.ancestors(type))
+        """Those of the narrowest class come first, since what meets them often meets the others too."""
+        above = self._vocabulary.metamodel.ancestors
+        ancestors = sorted(above(type), key=lambda name: (-len(above(name)), name))
         return [restriction for name in ancestors for restriction in self._by_owner.get(name, ())]
 
     def _at_end_of(self, reference: str, type: str) -> list[Restriction]:

@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import count
 
 from situate.coverage.outputs import whatever_the_outputs, without_outputs
-from situate.generate.solver.chase import can_chase, chase
+from situate.generate.solver.chase import chase
 from situate.generate.solver.circuit import SatResult, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
@@ -35,7 +35,7 @@ EFFORT = 2.0
 """For one search, in CP-SAT's deterministic time: a few seconds, and the same work on every machine."""
 EAGER_FROM_ROUND = 6  # a search that has not closed by then adds slots for every need that escapes
 MANY_CONSTRAINTS = 50
-"""From here on, the chase goes first."""
+"""From here on the chase goes first, unless there is a site, of which it knows nothing."""
 _ENDLESS = "mandatory references may chain without end"
 _OUT_OF_STEPS = Unknown("the search ran out of steps")
 _TOO_LARGE = Unknown("the problem is too large for the solver")
@@ -54,7 +54,7 @@ class Solver:
         self._vocabulary = Vocabulary(specification, of_runs=of_runs, seed=seed)
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
-        self.is_large = len(specification.constraints) >= MANY_CONSTRAINTS
+        self.chases = len(specification.constraints) >= MANY_CONSTRAINTS and not specification.site
 
     @property
     def spent(self) -> float:
@@ -71,7 +71,7 @@ class Solver:
 
     def disprove(self, demand: Demand) -> Infeasible | None:
         """Any context will do to show that there is no proof."""
-        answer = self.solve(replace(demand, minimal=False) if self.is_large else demand)
+        answer = self.solve(replace(demand, minimal=False) if self.chases else demand)
         return answer if isinstance(answer, Infeasible) else None
 
     def _answer(self, demand: Demand) -> Answer:
@@ -82,7 +82,8 @@ class Solver:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
         if demand.least - len(self._vocabulary.site.objects) > MOST_SOLVED and (grown := self._grown(demand)):
             return grown
-        if self.is_large and can_chase(self._vocabulary, demand):
+        # The chase does not know what placement has refused, and its links are no fair draw.
+        if self.chases and not (demand.unplaceable or demand.drawn):
             return self._after_chase(demand)
         return self._checked(demand, self._solved(self._problem(demand, SlotLayout())))
 

@@ -49,6 +49,9 @@ class Sketch:
         if self._world is None:
             self.spend(_STEPS_PER_REPLAYED * len(self.steps))
             self._world, self._bits = World(self._vocabulary.specification), {}
+            last_classes = {step.id: step.type for step in self.steps if isinstance(step, Classified)}
+            for id, type in last_classes.items():
+                self._appear(self._world, id, type)
             for step in self.steps:
                 self._play(self._world, step)
         return self._world
@@ -60,8 +63,14 @@ class Sketch:
 
     def take(self, step: Step) -> None:
         self.spend(1)
-        self._play(self.world, step)
+        world = self.world
         self.steps.append(step)
+        if isinstance(step, Classified):
+            if world.entity(step.id).present:  # in a world, an object keeps its class
+                self._world = None
+                return
+            self._appear(world, step.id, step.type)
+        self._play(world, step)
 
     def back_to(self, length: int) -> None:
         if length < len(self.steps):
@@ -76,15 +85,14 @@ class Sketch:
     def is_assigned(self, id: str, attribute: str) -> bool:
         return any(isinstance(step, Assigned) and (step.id, step.attribute) == (id, attribute) for step in self.steps)
 
+    def _appear(self, world: World, id: str, type: str) -> None:
+        world.appear(id, type, {})
+        self._bits[id] = self._vocabulary.bit[type]
+
     def _play(self, world: World, step: Step) -> None:
         match step:
-            case Classified(id, type, values):
-                # An object that appears anew has lost its values and its links.
-                links = list(world.links.stored_at(id))
-                world.appear(id, type, {**values, **world.entity(id).values})
-                for link in links:
-                    world.links.add(*link)
-                self._bits[id] = self._vocabulary.bit[type]
+            case Classified(id, _, values):
+                world.change(id, {**values, **world.entity(id).values})
             case Assigned(id, attribute, value):
                 world.change(id, {attribute: value})
             case ContextLink(source, reference, target):
