@@ -1,6 +1,7 @@
 """Tells what only a driven robot decides from what a test can arrange: its outputs, commands, turn and acceleration."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from situate.model import expression as e
 from situate.model.expression import Expression
@@ -22,9 +23,12 @@ def is_derived(specification: Specification, attribute: str) -> bool:
 
 
 def reads_output(specification: Specification, condition: Expression) -> bool:
-    return any(
-        isinstance(node, e.Read | e.Has) and is_output_name(specification, node.attribute) for node in e.walk(condition)
-    )
+    return any(is_output_name(specification, attribute) for attribute in _attributes_in(condition))
+
+
+@lru_cache(maxsize=1 << 16)  # each test asks again, of each of an ontology's constraints
+def _attributes_in(condition: Expression) -> frozenset[str]:
+    return frozenset(node.attribute for node in e.walk(condition) if isinstance(node, e.Read | e.Has))
 
 
 def whatever_the_outputs(specification: Specification, condition: Expression, truth: bool = True) -> Expression:

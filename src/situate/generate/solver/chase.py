@@ -12,7 +12,6 @@ need not be the smallest. A failure proves nothing, but names the constraints th
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from random import Random
 
 from situate.generate.solver.additions import Additions, Binding, Ways
@@ -27,7 +26,8 @@ from situate.model.context import Context, ContextLink, ContextObject
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import ROOT
 
-STEPS = 1500
+STEPS = 1000
+STEPS_PER_FRAGMENT = 200
 """Of one attempt."""
 EFFORT_PER_STEP = 1e-5
 MOST_DEPTH = 40
@@ -42,23 +42,21 @@ _Duty = tuple[Restriction, str | None]
 @dataclass(frozen=True)
 class Chased:
     solution: Solution | None
-    unmet: frozenset[str]  # the constraints whose repair failed, if there is no solution
+    unmet: frozenset[str]  # the constraints for which some repair failed
     involved: frozenset[str]  # all that called for a repair
 
 
-def chase(vocabulary: Vocabulary, restrictions: Restrictions, demand: Demand, effort: float) -> Chased:
-    """`effort` is for the spatial conditions, which CP-SAT chooses."""
-    unmet, involved = set[str](), set[str]()
+def chase(vocabulary: Vocabulary, restrictions: Restrictions, demand: Demand, effort: float) -> Iterator[Chased]:
+    """The outcome of each attempt. `effort` is for the spatial conditions, which CP-SAT chooses."""
     for number, depth in enumerate(_REUSE_FROM_DEPTH):
         random = Random(f"{demand.seed} {number}") if number > 1 else None
         attempt = _Attempt(vocabulary, restrictions, demand, depth, random)
-        solution = attempt.solution()
-        is_valid = solution and not any(faults(vocabulary, demand, solution))
-        if solution and is_valid and (placeable := with_spatial(vocabulary, demand, solution, effort)):
-            return Chased(with_shown_links(vocabulary, demand, placeable), frozenset(), frozenset(attempt.involved))
-        unmet |= attempt.unmet
-        involved |= attempt.involved
-    return Chased(None, frozenset(unmet), frozenset(involved))
+        found, solution = attempt.solution(), None
+        if found and not any(faults(vocabulary, demand, found)):
+            solution = with_spatial(vocabulary, demand, found, effort)
+        if solution:
+            solution = with_shown_links(vocabulary, demand, solution)
+        yield Chased(solution, frozenset(attempt.unmet), frozenset(attempt.involved))
 
 
 class _Attempt:
@@ -69,7 +67,7 @@ class _Attempt:
         self._restrictions = restrictions
         self._demand = demand
         self._reuse_from = reuse_from
-        self._sketch = Sketch(vocabulary, STEPS)
+        self._sketch = Sketch(vocabulary, STEPS + STEPS_PER_FRAGMENT * len(demand.fragments))
         self._additions = Additions(vocabulary, demand, self._sketch, random)
         # A constraint to break is one more fragment, whose variables are the offenders.
         breaches = [_breach(vocabulary.specification.constraints[name].condition) for name in demand.broken]
@@ -128,7 +126,8 @@ class _Attempt:
         if twins := self._partners(role, self._demand.shared):
             candidates = (id for id in twins if len(twins) == 1 for _ in additions.narrowed(id, classes))
         else:
-            candidates = self._objects_for(variable, classes, barred, is_offender=index >= len(self._demand.fragments))
+            is_offender = index >= len(self._demand.fragments)
+            candidates = self._objects_for(variable, classes, barred, shares=not (is_offender or self._reuse_from))
         for id in candidates:
             if id not in barred:
                 binding[variable.name] = id
@@ -136,13 +135,14 @@ class _Attempt:
                 yield
         binding.pop(variable.name, None)
 
-    def _objects_for(self, variable: Variable, classes: Classes, barred: set[str], is_offender: bool) -> Iterator[str]:
-        """The object of its own name comes first. An offender is best an object of its own."""
-        there = sorted(set(self._additions.objects_of(classes)) - barred, key=lambda id: (id != variable.name, id))
-        if is_offender:
-            return self._additions.candidates((), classes, there)
+    def _objects_for(self, variable: Variable, classes: Classes, barred: set[str], shares: bool) -> Iterator[str]:
+        """The object of its own name, or the subject, comes first. Of new ones, those with a shape do."""
+        there = [id for id in self._additions.objects_of(classes) if id not in barred]
+        there.sort(key=lambda id: (id != variable.name, id != self._subject))
+        first = there[:1] if shares or there[:1] in ([variable.name], [self._subject]) else []
         shaped = classes & self._vocabulary.shaped
-        return chain(there[:1], self._additions.candidates((), shaped), self._additions.candidates((), classes, there))
+        yield from self._additions.candidates(first, shaped)
+        yield from self._additions.candidates((), 0 if shaped == classes else classes, there[len(first) :])
 
     def _partners(self, role: Role, pairs: tuple[tuple[Role, Role], ...]) -> set[str]:
         return self._objects_in(tuple(other for pair in pairs if role in pair for other in pair if other != role))

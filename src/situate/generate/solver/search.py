@@ -38,7 +38,6 @@ MANY_CONSTRAINTS = 50
 """From here on the chase goes first, unless there is a site, of which it knows nothing."""
 _ENDLESS = "mandatory references may chain without end"
 _OUT_OF_STEPS = Unknown("the search ran out of steps")
-_TOO_LARGE = Unknown("the problem is too large for the solver")
 
 
 class Solver:
@@ -66,7 +65,7 @@ class Solver:
             try:
                 self._answers[demand] = self._answer(demand)
             except TooLarge:
-                self._answers[demand] = _TOO_LARGE
+                self._answers[demand] = Unknown("the problem is too large for the solver")
         return self._answers[demand]
 
     def disprove(self, demand: Demand) -> Infeasible | None:
@@ -92,17 +91,28 @@ class Solver:
         return Restrictions(self._vocabulary)
 
     def _after_chase(self, demand: Demand) -> Answer:
-        chased = chase(self._vocabulary, self._restrictions, demand, EFFORT / 4)
-        # A test that breaks a constraint has never been called the smallest, and there is one for each constraint.
-        if chased.solution and (demand.broken or not demand.minimal):
-            return chased.solution
+        # A test that breaks a constraint is not called the smallest, and there is one for each constraint.
+        if demand.broken:
+            demand = replace(demand, minimal=False)
+        unmet, involved = set[str](), set[str]()
+        for chased in chase(self._vocabulary, self._restrictions, demand, EFFORT / 4):
+            if chased.solution:
+                return self._shrunk(demand, chased.solution, chased.involved) if demand.minimal else chased.solution
+            involved |= chased.involved
+            if not chased.unmet <= unmet:
+                unmet |= chased.unmet
+                if proof := self._proof_from(demand, unmet):
+                    return proof
+        return self._solved_lazily(demand, involved)
+
+    def _shrunk(self, demand: Demand, solution: Solution, involved: Collection[str]) -> Solution:
+        """The smallest solution, or else the chase's."""
         try:
-            if chased.unmet and (proof := self._proof_from(demand, chased.unmet)):
-                return proof
-            answer = self._solved_lazily(demand, chased.involved)
+            smallest = self._solved_lazily(demand, involved)
         except TooLarge:
-            answer = _TOO_LARGE
-        return answer if isinstance(answer, Solution) else chased.solution or answer
+            return solution
+        is_better = isinstance(smallest, Solution) and len(smallest.context.objects) <= len(solution.context.objects)
+        return smallest if isinstance(smallest, Solution) and (is_better or smallest.minimal) else solution
 
     def _with_only(self, demand: Demand, stated: Collection[str]) -> Problem:
         """The model with only these constraints, and with the spatial ones, which the matcher could not add later.
@@ -115,7 +125,10 @@ class Solver:
         return self._problem(demand, SlotLayout(waived=waived))
 
     def _proof_from(self, demand: Demand, stated: Collection[str]) -> Infeasible | None:
-        problem, result = self._search(self._with_only(demand, stated), EFFORT / 20, proof=True)
+        try:
+            problem, result = self._search(self._with_only(demand, stated), EFFORT / 20, proof=True)
+        except TooLarge:
+            return None
         return explain(problem, self._refuted, EFFORT / 10) if result.impossible else None
 
     def _solved_lazily(self, demand: Demand, first: Collection[str]) -> Answer:
