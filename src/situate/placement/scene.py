@@ -16,7 +16,7 @@ import msgspec
 from situate.coverage.outputs import without_outputs
 from situate.model.context import AbstractTest
 from situate.model.event import Move
-from situate.model.expression import Expression, Not, Value, conjuncts
+from situate.model.expression import Expression, Not, Value, conjuncts, needs_placing
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
@@ -31,7 +31,7 @@ from situate.placement.ranges import range_names, with_values
 from situate.placement.search import PlacementSearch
 from situate.placement.site import placed_site_objects, with_site_objects, world_in_site
 from situate.placement.walks import NoWay, plan_walks
-from situate.semantics.matcher import compile_expression
+from situate.semantics.matcher import compile_expression, evaluate
 from situate.semantics.ways import bounding_radius
 from situate.semantics.world import World, world_of
 
@@ -97,10 +97,11 @@ class Placer:
         self._fixed = placed_site_objects(specification, test)
         self._ranges = tuple(range_names(specification, test.events))
         self._demands = [_Demand(condition) for condition in test.spatial]
+        world = world_in_site(specification, test)
         for name, constraint in without_outputs(specification).constraints.items():
             claim = Not(constraint.condition) if name in test.violates else constraint.condition
-            self._demands.append(_Demand(claim, name))
-        world = world_in_site(specification, test)
+            if needs_placing(claim) or not evaluate(world, claim):  # most of an ontology's hold wherever things are
+                self._demands.append(_Demand(claim, name))
         conditions = as_demanded(world, test, test.spatial)
         conditions += [demand.condition for demand in self._demands[len(conditions) :]]
         self._formulas = [ground(condition, world) for condition in conditions]

@@ -25,6 +25,8 @@ Ways = Iterator[None]
 MOST_REUSED = 2
 MOST_CLASSES = 4
 """For one variable, how many of the objects that are there are tried, and how many classes for a new one."""
+MOST_COUNTED = 64
+"""By how many matches a count is put right."""
 
 
 class Additions:
@@ -102,17 +104,29 @@ class Additions:
 
     def _counted(self, fragment: Fragment, binding: Binding, least: int, most: int | None) -> Ways:
         """Adds or spoils one match at a time, until their number is within the bounds."""
-        matches = self._matches(fragment, binding)
-        if len(matches) < least:
-            steps = self._matched(fragment, binding, matches)
-        elif most is not None and len(matches) > most:
-            inner = {**binding, **dict(zip((one.name for one in fragment.variables), matches[-1], strict=True))}
-            steps = self.ways(e.And(fragment.conditions), inner, False)
-        else:
-            yield
+        if most is not None and most < max(least, 0):
             return
-        for _ in steps:
-            yield from self._counted(fragment, binding, least, most)
+
+        def distance(matches: list[tuple[str, ...]]) -> int:
+            return max(least - len(matches), 0 if most is None else len(matches) - most, 0)
+
+        def onwards(matches: list[tuple[str, ...]]) -> Ways:
+            if not distance(matches):
+                yield
+                return
+            if len(matches) < least:
+                steps = self._matched(fragment, binding, matches)
+            else:
+                last = dict(zip((variable.name for variable in fragment.variables), matches[-1], strict=True))
+                steps = self.ways(e.And(fragment.conditions), {**binding, **last}, False)
+            for _ in steps:
+                after = self._matches(fragment, binding)
+                if distance(after) < distance(matches):
+                    yield from onwards(after)
+
+        before = self._matches(fragment, binding)
+        if distance(before) <= MOST_COUNTED:
+            yield from onwards(before)
 
     def _matches(self, fragment: Fragment, binding: Binding) -> list[tuple[str, ...]]:
         self._sketch.spend(1)

@@ -158,9 +158,8 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
 
 def misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
     """The constraints of which the solution wrongly says that they are kept, or broken."""
-    for name, constraint in vocabulary.specification.constraints.items():
-        is_claimed = name not in solution.violates
-        if not needs_placing(constraint.condition) and evaluate(world, constraint.condition) != is_claimed:
+    for name, is_kept in vocabulary.checks.items():
+        if is_kept(world) != (name not in solution.violates):
             yield name
 
 

@@ -122,12 +122,11 @@ class Problem:
     def _required(self) -> dict[str, Classes]:
         """Leaving a value out is no way to keep or break a constraint, unless something may ask for its absence."""
         optional = set(self._tested)
-        for name, constraint in self.vocabulary.specification.constraints.items():
-            if tested := attributes_in(constraint.condition, e.Has):
-                if name in self.broken:
-                    optional |= tested
-                elif name not in self.breakable:
-                    optional |= tested - attributes_in(constraint.condition)
+        for name, tested in self.vocabulary.testing.items():
+            if name in self.broken:
+                optional |= tested
+            elif name not in self.breakable:
+                optional |= tested - attributes_in(self.vocabulary.specification.constraints[name].condition)
         return {name: classes for name, classes in self.vocabulary.constrained.items() if name not in optional}
 
     def facts(self) -> list[int]:

@@ -23,7 +23,7 @@ from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution,
 from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, SlotLayout
 from situate.generate.solver.restrictions import Restrictions
-from situate.generate.solver.vocabulary import Vocabulary, needs_placing
+from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
 from situate.semantics.world import world_of
@@ -36,6 +36,8 @@ EFFORT = 2.0
 EAGER_FROM_ROUND = 6  # a search that has not closed by then adds slots for every need that escapes
 MANY_CONSTRAINTS = 50
 """From here on the chase goes first, unless there is a site, of which it knows nothing."""
+MOST_STATED = 20
+"""Constraints in a model after the chase, if one is to be broken. More take seconds, and seldom give an answer."""
 _ENDLESS = "mandatory references may chain without end"
 _OUT_OF_STEPS = Unknown("the search ran out of steps")
 
@@ -119,9 +121,7 @@ class Solver:
 
         Its refutation is a proof: a context that keeps all constraints keeps these, and so is among its solutions.
         """
-        constraints = self._vocabulary.specification.constraints
-        unstated = (name for name in constraints if name not in stated and name not in demand.broken)
-        waived = frozenset(name for name in unstated if not needs_placing(constraints[name].condition))
+        waived = frozenset(self._vocabulary.checks).difference(stated, demand.broken)
         return self._problem(demand, SlotLayout(waived=waived))
 
     def _proof_from(self, demand: Demand, stated: Collection[str]) -> Infeasible | None:
@@ -134,7 +134,7 @@ class Solver:
     def _solved_lazily(self, demand: Demand, first: Collection[str]) -> Answer:
         """A smallest context for some of the constraints that keeps the others too is a smallest one for all."""
         stated, start = set(first), self.spent
-        while self.spent - start < EFFORT:
+        while self.spent - start < EFFORT and not (demand.broken and len(stated) > MOST_STATED):
             answer = self._solved(self._with_only(demand, stated))
             if not isinstance(answer, Solution):
                 return answer

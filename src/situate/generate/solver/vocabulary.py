@@ -3,8 +3,8 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct, structs
 
@@ -16,6 +16,8 @@ from situate.model.event import Change, Event
 from situate.model.metamodel import ROOT, Attribute
 from situate.model.shape import Shape
 from situate.model.specification import Specification
+from situate.semantics.matcher import compile_expression
+from situate.semantics.world import World
 
 Classes = int
 """A set of classes, with one bit for each."""
@@ -82,6 +84,19 @@ class Vocabulary:
         self.linked = self.references_in([*conditions, specification.base])
         self.has_spatial_constraints = any(map(needs_placing, conditions))
         self._survey(conditions)
+
+    @cached_property
+    def checks(self) -> dict[str, Callable[[World], bool]]:
+        """Whether a context keeps each constraint, but for those that only placement can settle."""
+        constraints = self.specification.constraints
+        unplaced = {name: one.condition for name, one in constraints.items() if not needs_placing(one.condition)}
+        return {name: compile_expression(condition) for name, condition in unplaced.items()}
+
+    @cached_property
+    def testing(self) -> dict[str, frozenset[str]]:
+        """The constraints that use `has`, each with the attributes that it tests."""
+        tested = {name: attributes_in(one.condition, e.Has) for name, one in self.specification.constraints.items()}
+        return {name: attributes for name, attributes in tested.items() if attributes}
 
     def union(self, names: Iterable[str]) -> Classes:
         found = 0
