@@ -286,3 +286,17 @@ def test_every_placement_that_meets_the_spatial_conditions_keeps_the_claims():
     answers, checked = zip(*spatial_answers(0, 80), strict=True)
     assert_mostly_settled(answers)
     assert sum(checked) > 100
+
+
+def test_with_the_chase_first_the_answers_agree_with_brute_force_too(monkeypatch):
+    monkeypatch.setattr("situate.generate.solver.search.MANY_CONSTRAINTS", 0)
+    assert_mostly_settled([answer for seed in range(8, 12) for answer in link_answers(seed, 8)])
+
+
+@pytest.mark.slow
+def test_with_the_chase_first_values_and_placements_keep_the_claims_too(monkeypatch):
+    monkeypatch.setattr("situate.generate.solver.search.MANY_CONSTRAINTS", 0)
+    assert_mostly_settled(value_answers(2, 40))
+    answers, checked = zip(*spatial_answers(1, 50), strict=True)
+    assert_mostly_settled(answers)
+    assert sum(checked) > 50

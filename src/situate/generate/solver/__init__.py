@@ -10,7 +10,7 @@ stated under the literal `Circuit.concrete`, which a search for a proof switches
 
     demand                  the question, and the three answers
     problem                 one demand as a model, from the parts below
-    formulas                conditions as literals
+    formulas                conditions as literals, with `quantifiers`, `counts` and `arithmetic`
     objects, linking        slots with their classes; links
     attributes              values, which are `numbers` or `symbols`; `round_values` picks plausible ones
     space, counting         the little geometry that is known; bounds on head counts
@@ -18,5 +18,7 @@ stated under the literal `Circuit.concrete`, which a search for a proof switches
     circuit                 gates, and the call to CP-SAT
     decoding, conflict      a context from a solution; a minimal reason from a refutation
     growth                  large contexts, by copying
+    chase                   a context without CP-SAT, by `additions` to a `sketch` until it meets the `restrictions`
+    settled                 the spatial conditions for a context that was grown or chased
     vocabulary              what is worked out once for a specification
 """

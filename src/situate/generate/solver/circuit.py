@@ -224,6 +224,10 @@ def variable_of(literal: int) -> int:
     return literal if literal >= 0 else ~literal
 
 
+def negated(literals: Iterable[int]) -> list[int]:
+    return [~literal for literal in literals]
+
+
 def ones(terms: Iterable[int], factor: int = 1) -> list[tuple[int, int]]:
     return [(term, factor) for term in terms]
 

@@ -14,8 +14,9 @@ from random import Random
 from situate.generate.solver.circuit import FALSE, TRUE, Rank, SatResult, ones
 from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Demand, Refusal, Role
-from situate.generate.solver.formulas import Formulas, Need
+from situate.generate.solver.formulas import Formulas
 from situate.generate.solver.objects import MANY, Slot
+from situate.generate.solver.quantifiers import Need
 from situate.generate.solver.site import SiteRoles
 from situate.generate.solver.vocabulary import Classes, Vocabulary, attributes_in, free_objects, needs_placing
 from situate.model import expression as e
@@ -96,7 +97,7 @@ class Problem:
         # A constraint that is broken or left out gives no counting bound.
         kept = dict.fromkeys([*self.broken, *self.layout.waived], FALSE)
         self.counted = [
-            *formulas.counted,
+            *formulas.quantifiers.counted,
             *counting.bound(circuit, self.objects, kept | self.kept, formulas.linking.single_valued),
             everything,
         ]
@@ -116,7 +117,7 @@ class Problem:
         circuit.linear([*faults, (self.faults, -1)], 0, 0)
         self.cost = [(self.faults, 2 * MANY * everything.bit_count() + 1), (self.total, 1)]
         circuit.prefer_low(Rank.OUTSIDE, self.outside)
-        for escape in formulas.escapes.values():
+        for escape in formulas.quantifiers.escapes.values():
             circuit.prefer(Rank.OUTSIDE, ~escape)
 
     def _required(self) -> dict[str, Classes]:
@@ -280,7 +281,9 @@ class Problem:
         if refusal.conditions:
             # Many objects are matched only in their order, or the bindings would be too many.
             pattern = Fragment(variables, (*exact, *refusal.conditions))
-            absent = self.circuit.all(self.formulas.bindings(pattern, self.named, False, rising=len(variables) > 3))
+            absent = self.circuit.all(
+                self.formulas.quantifiers.bindings(pattern, self.named, False, rising=len(variables) > 3)
+            )
         else:
             types = [item.type for item in involved]
             bits = self.vocabulary.bit
@@ -292,7 +295,7 @@ class Problem:
         spare, served = list(self.layout.spare), dict(self.layout.served)
         fixed_slots = len(self.objects.slots) - len(spare)
         added: dict[Classes, int] = {}
-        for need, escape in self.formulas.escapes.items():
+        for need, escape in self.formulas.quantifiers.escapes.items():
             wanted = [self._classes(variable.type) for variable in need.fragment.variables]
             is_short = any(added.get(classes, 0) < self.objects.left_outside(result, classes) for classes in wanted)
             if result.true(escape) and (eager or is_short):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from situate.generate.solver.circuit import FALSE, TRUE, TooLarge
 from situate.generate.solver.decoding import SpatialSupport
 from situate.generate.solver.demand import Demand, Solution
-from situate.generate.solver.formulas import Case, Formulas, Need, Scope, operand
+from situate.generate.solver.formulas import Case, Formulas, operand
+from situate.generate.solver.quantifiers import Scope
 from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
 from situate.model import expression as e
 from situate.model.context import Context
@@ -60,6 +61,7 @@ class _Settled(Formulas):
 
     def __init__(self, vocabulary: Vocabulary, world: World) -> None:
         super().__init__(vocabulary, None, {})
+        self.quantifiers.is_closed = True
         self._world = world
 
     def _value(self, node: Expression, scope: Scope) -> Value:
@@ -77,6 +79,3 @@ class _Settled(Formulas):
             return super()._evaluate(node, scope)
         value = self._value(node, scope)
         return [((), operand(value))] if value == value else []  # a missing number is NaN
-
-    def _escape(self, need: Need) -> int:
-        return FALSE
