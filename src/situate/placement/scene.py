@@ -6,7 +6,7 @@ a scene is handed out, the matcher reads all conditions on it afresh: so a fault
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from random import Random
 from typing import NamedTuple
@@ -52,6 +52,8 @@ LAYOUTS = 12
 
 UNWEDGING_TRIES = 3
 """How many further layouts are tried for one in which no robot starts wedged."""
+
+_needs_placing = lru_cache(maxsize=1 << 16)(needs_placing)  # each test asks again, of each constraint
 
 
 class Unplaceable(Exception):
@@ -100,7 +102,7 @@ class Placer:
         world = world_in_site(specification, test)
         for name, constraint in without_outputs(specification).constraints.items():
             claim = Not(constraint.condition) if name in test.violates else constraint.condition
-            if needs_placing(claim) or not evaluate(world, claim):  # most of an ontology's hold wherever things are
+            if _needs_placing(claim) or not evaluate(world, claim):  # most of an ontology's hold wherever things are
                 self._demands.append(_Demand(claim, name))
         conditions = as_demanded(world, test, test.spatial)
         conditions += [demand.condition for demand in self._demands[len(conditions) :]]
