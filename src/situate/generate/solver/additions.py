@@ -71,7 +71,9 @@ class Additions:
     def _attempts(self, condition: Expression, binding: Binding, truth: bool) -> Ways:
         unfolded = unfold(condition, truth)
         if isinstance(unfolded, Junction):
-            tasks = [partial(self.ways, part, binding, wanted) for part, wanted in unfolded.parts]
+            tasks: list[Callable[[], Ways]] = [
+                partial(self.ways, part, binding, wanted) for part, wanted in unfolded.parts
+            ]
             yield from self.in_turn(tasks) if unfolded.every else self._one_of(tasks)
             return
         atom, truth = unfolded.atom, unfolded.truth

@@ -123,6 +123,7 @@ class _Attempt:
         if is_fresh:
             barred |= {self._subject or "", *self._vocabulary.metamodel.individuals}
             barred |= {named.name for named in self._vocabulary.site.base.variables}
+        candidates: Iterator[str]
         if twins := self._partners(role, self._demand.shared):
             candidates = (id for id in twins if len(twins) == 1 for _ in additions.narrowed(id, classes))
         else:
