@@ -67,11 +67,17 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
 
     every_form = [text for texts in forms for text in texts]
     models = dict(zip(every_form, specifications_with(evaluator.workspace.project, every_form), strict=True))
-    written = []
-    for case, name, texts in zip(cases, names, forms, strict=True):
-        failing = (text for text in texts if _fails_alike(evaluator, models[text], name, case))
-        written.append(next(failing, UNCONFIRMED + texts[0]))
-    return written
+    confirmed: dict[int, str] = {}
+    for form in range(max(map(len, forms))):  # the cases' runs of one form share the workers
+        tries = {}
+        for index, texts in enumerate(forms):
+            if index not in confirmed and form < len(texts):
+                tries[index] = _candidate_of(evaluator, models[texts[form]], names[index])
+        playable = {index: candidate for index, candidate in tries.items() if candidate}
+        for index, score in zip(playable, evaluator.again(list(playable.values())), strict=True):
+            if failure_in(score, cases[index].requirement, cases[index].failure):
+                confirmed[index] = forms[index][form]
+    return [confirmed.get(index, UNCONFIRMED + texts[0]) for index, texts in enumerate(forms)]
 
 
 def title_of(requirement: str, cause: str) -> str:
@@ -119,18 +125,18 @@ def _appearances(trace: bytes) -> dict[str, Pose]:
     return poses
 
 
-def _fails_alike(evaluator: Evaluator, model: Specification | None, name: str, case: ShrunkScene) -> bool:
+def _candidate_of(evaluator: Evaluator, model: Specification | None, name: str) -> Candidate | None:
     """Takes the test the way that `situate run` would."""
     if model is None:
-        return False
+        return None
     seed = evaluator.workspace.seed
     suite = Suite(model, SuiteOptions(seed=seed, duration=evaluator.config.simulation.duration))
     test = suite.probe(written_plan(model, model.tests[name]))
     if not isinstance(test, AbstractTest):
-        return False
+        return None
     try:
-        scene = first_scene(model, suite.add(replace(test, names=(name,))), seed)
-        (score,) = evaluator.again([Candidate(scene)])
+        candidate = Candidate(first_scene(model, suite.add(replace(test, names=(name,))), seed))
+        evaluator.trial_of(candidate)
     except InputError:  # it cannot be placed, or the target cannot express it
-        return False
-    return failure_in(score, case.requirement, case.failure) is not None
+        return None
+    return candidate
