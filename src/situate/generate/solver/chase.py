@@ -12,6 +12,7 @@ need not be the smallest. A failure proves nothing, but names the constraints th
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from random import Random
 
 from situate.generate.solver.additions import Additions, Binding, Ways
@@ -30,6 +31,8 @@ STEPS = 1000
 STEPS_PER_FRAGMENT = 200
 """Of one attempt."""
 EFFORT_PER_STEP = 1e-5
+MOST_STARTS = 6
+"""Ways to meet the demand itself that one attempt tries. Most differ in what has no part in the failure."""
 MOST_DEPTH = 40
 """Of repairs that others have called for."""
 _REUSE_FROM_DEPTH = (0, 2, 1, 4)
@@ -89,7 +92,7 @@ class _Attempt:
             tasks += [partial(self._role, index, variable) for variable in fragment.variables]
         tasks += [partial(additions.ways, condition, binding) for condition, binding in self._asked]
         try:
-            for _ in additions.in_turn(tasks):
+            for _ in islice(additions.in_turn(tasks), MOST_STARTS):
                 start = len(sketch.steps)
                 if self._settle(0, 0) and self._fill():
                     return self._read()

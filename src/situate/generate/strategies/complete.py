@@ -49,7 +49,13 @@ def complete(suite: Suite, trigger_plans: TriggerPlans) -> None:
         if suite.is_wanted(goal.name):
             assert isinstance(goal.tick, Happens)
             plans = islice(_plans_with_event(suite, goal.tick.kind), 4 * TRIES)
-            suite.pursue(goal, (replace(plan, why=f"Has an event of the kind {goal.tick.kind}.") for plan in plans))
+            why = f"Has an event of the kind {goal.tick.kind}."
+            suite.pursue(goal, (_of_any_size(suite, replace(plan, why=why)) for plan in plans))
+
+
+def _of_any_size(suite: Suite, plan: Plan) -> Plan:
+    """On a large ontology, the smallest context takes a hundred times as long as a small one."""
+    return replace(plan, minimal=False) if suite.prover.solver.chases else plan
 
 
 def _crowds(suite: Suite, trigger_plans: TriggerPlans) -> None:
@@ -148,7 +154,8 @@ def _plans_with_change(suite: Suite) -> Iterator[Plan]:
     """The solver is asked for a value that an attribute can have, and then an event changes it."""
     for attribute in suite.specification.metamodel.attributes[: 4 * TRIES]:
         variables = (Variable("x", attribute.domain[0]),)
-        sample = suite.probe(Plan(Fragment(variables, (e.Has("x", attribute.name),)), literal=True))
+        with_value = Plan(Fragment(variables, (e.Has("x", attribute.name),)), literal=True)
+        sample = suite.probe(_of_any_size(suite, with_value))
         if not isinstance(sample, AbstractTest):
             continue
         values = [item.values[attribute.name] for item in sample.objects if attribute.name in item.values]
