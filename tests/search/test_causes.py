@@ -107,6 +107,17 @@ def test_a_cause_names_the_value_place_class_or_wait_that_matters(tmp_path, test
 
 
 @pytest.mark.slow
+@pytest.mark.long
+def test_a_detail_with_which_a_failure_has_gone_just_once_is_not_blamed(tmp_path):
+    once = "since('weak') > 9 and not os.path.exists('lucky') and not os.mkdir('lucky')"
+    misses = f"t > 0.45 and not ({once})".replace("os.", "__import__('os').")
+    result = shrunk(
+        tmp_path, "test T for 1 s { cart at (0 m, 0 m); cart.charge == 0; at 0.5 s: send ping() }", misses=misses
+    )
+    assert [case.cause for case in result.cases] == ["ping; only in some runs"]
+
+
+@pytest.mark.slow
 def test_a_crash_is_shrunk_to_a_test_that_crashes_until_the_fault_is_mended(tmp_path):
     events = "at 1 s: send boom(); at 2 s: send ping(); at 3 s: send east(); at 4 s: send boom()"
     crashes = "since('ping') < 9"

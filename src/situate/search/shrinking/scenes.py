@@ -34,6 +34,12 @@ from situate.semantics.horizons import horizon, is_bounded
 from situate.simulate.job import earliest_times, until_of
 
 _MOST_PAIRS = 200
+_RERUNS = 2
+"""Of a scene and its variation, outside the budget. Chance makes them differ so often in at most one case of 16."""
+
+
+class _ByChance(Exception):
+    """The same scene has failed in one run and not in another, so no detail can be told to matter."""
 
 
 class SceneShrinker:
@@ -82,6 +88,8 @@ class SceneShrinker:
                 pass
             until = self._until() if self._may_be_shorter else None
             self.details = details_of(self._specification, self.scene, until, self._outcomes)
+        except _ByChance:
+            self.details = Details(conditions=("only in some runs",))
         except BudgetSpent:
             return False
         return True
@@ -196,9 +204,16 @@ class SceneShrinker:
         return None
 
     def _outcomes(self, scenes: Iterable[Scene]) -> Iterator[bool]:
-        """Whether each that is fair still fails."""
-        for _, _, score in self._fair_runs(scenes):
-            yield failure_in(score, self._name, self.failure) is not None
+        """Whether each that is fair still fails. A difference from the scene at hand has to come again."""
+        for _, scene, score in self._fair_runs(scenes):
+            if not self._fails(score):
+                again = self._evaluator.again([Candidate(self.scene), Candidate(scene)] * _RERUNS)
+                if list(map(self._fails, again)) != [True, False] * _RERUNS:
+                    raise _ByChance
+            yield self._fails(score)
+
+    def _fails(self, score: Score) -> bool:
+        return failure_in(score, self._name, self.failure) is not None
 
     def _fair_runs(self, scenes: Iterable[Scene]) -> Iterator[tuple[int, Scene, Score]]:
         for (position, scene), score in self._evaluator.one_by_one(self._fair_tries(scenes), self._limit):
