@@ -6,13 +6,15 @@ The peers' interpreter needs `rtamt`, `reelay` and `msgspec`. Each side reads th
 file, and gives the property's margin, which has to be the same. Times are CPU times of the whole process.
 
 The peers count time in samples, which keeps their arithmetic exact. RTAMT runs offline and online, and the faster
-counts. Online, its margins differ from its own offline ones, so they are not compared; and it has no timed `since` or
-`until`. Reelay has operators of the past alone, so it gets the formula delayed by its horizon, and sits out `until`.
-A peer is stopped after `PATIENCE` seconds. The signals are calm at both ends, where the tools' windows differ.
+counts. Online, its margins differ from its own offline ones, so they are not compared; and on some cases it raises an
+error. Reelay has operators of the past alone, so it gets the formula delayed by its horizon, and sits out `until`.
+A peer is stopped after about `PATIENCE` seconds; with 5,000 samples none is, so that each margin is compared. The
+signals are calm at both ends, where the tools' windows differ.
 """
 
 import json
 import math
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -154,15 +156,15 @@ def write_traces(folder, case, count):
 def peer(python, script, margin, *arguments):
     """Its time, or None if it was stopped."""
     finished = timed(python, "-c", IMPATIENT + script, *arguments)
-    if not finished.output:
-        assert finished.seconds > PATIENCE - 1, "the peer has failed"
+    if finished.status in (-signal.SIGKILL, -signal.SIGXCPU):
         return None
-    assert margin is None or math.isclose(float(finished.output), margin, abs_tol=1e-6), (finished.output, margin)
+    assert finished.status == 0, f"the peer has failed, with status {finished.status}"
+    assert math.isclose(float(finished.output), margin, abs_tol=1e-6), (finished.output, margin)
     return finished.seconds
 
 
 def shown(seconds, ours):
-    return f"over {PATIENCE} s" if seconds is None else f"{seconds:.2f} s ({seconds / ours:.1f} times)"
+    return "stopped" if seconds is None else f"{seconds:.2f} s ({seconds / ours:.1f} times)"
 
 
 def compare(python, folder, case, count):
@@ -177,8 +179,9 @@ def compare(python, folder, case, count):
 
     text = written(formula, "({})", lambda seconds: f"[0:{round(seconds * case.hertz)}]")
     times = [peer(python, RTAMT, margin, text, "offline", *files)]
-    if "until" not in text and "since" not in text:
-        times.append(peer(python, RTAMT, None, text, "online", *files))
+    online = timed(python, "-c", IMPATIENT + RTAMT, text, "online", *files)
+    if online.status == 0:
+        times.append(online.seconds)
     rtamt = min(filter(None, times), default=None)
     reelay = "no `until`"
     if "until" not in text:

@@ -12,13 +12,14 @@ class Finished(NamedTuple):
     seconds: float  # of CPU
     megabytes: float  # at the peak
     output: str
+    status: int  # negative for a signal
 
 
 def timed(*command):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         output = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    return Finished(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+        _, status, usage = os.wait4(process.pid, 0)
+    return Finished(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output, os.waitstatus_to_exitcode(status))
 
 
 def evaluated(project, trace):
