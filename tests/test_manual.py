@@ -81,7 +81,7 @@ def test_the_examples_of_the_formats_are_read_as_what_they_show():
     examples = (
         re.sub("//.*", "", text) for language, text in blocks("docs/reference/formats.md") if language == "jsonc"
     )
-    for text, kind in zip(examples, (AbstractTest, Scene, GoalsFile, situate.Results), strict=True):
+    for text, kind in zip(examples, (AbstractTest, Scene, GoalsFile, situate.Results, situate.Results), strict=True):
         assert json.loads(text).keys() <= msgspec.to_builtins(msgspec.json.decode(text, type=kind)).keys()
 
 
