@@ -147,3 +147,12 @@ def test_a_phase_is_brought_about_by_the_trigger_of_the_requirement_that_demands
     test = aimed_at(suite, "Slows in Carry while beeping")
     appear = next(event for event in test.events if isinstance(event, Appear) and "beeping" in describe(event.when))
     assert test.events[appear.after].name == "hold"
+
+
+def test_a_mission_without_routes_is_also_disturbed_early_lest_it_be_over_by_then():
+    model = """subject Barrow\nshape Barrow: disc(0.2 m)\nbase { barrow: Barrow }\nmessage go()\nmessage beep()
+    mission Roam for 6 s { at 0 s: send go() }"""
+    suite = Suite(specification(TURTLE, model), SuiteOptions())
+    plan = Plan(phases=(Phase(time=0.0, events=(Send("beep"),)),))
+    late, early = (staged.lead for staged in suite.stager.stagings(plan))
+    assert early == plan.lead < late

@@ -15,7 +15,7 @@ from situate.generate.dense.fairness import MARGIN
 from situate.generate.dense.rows import TEMPOS, Row, RowDrawer, Stroke
 from situate.generate.dense.styles import Background, Drumming, Episode, Held, Obstacles, Silence, Style
 from situate.generate.dense.switches import Board, Switch
-from situate.generate.dense.trials import Mark, Trials
+from situate.generate.dense.trials import Feature, Mark, Trials
 
 SIZES = (2, 2, 3, 3, 3, 4, 4, 5, 6)
 """Of a burst, in switches that are switched on."""
@@ -35,6 +35,8 @@ HOLDS_ON_CUE = (0.0, 0.0, 5.0, 0.0, 1.0)
 
 
 class FreeRowDrawer(RowDrawer):
+    _clearings = 2
+
     def __init__(
         self, space: InteractionSpace, had: set[int], trials: Trials, board: Board, random: Random, finalists: int
     ) -> None:
@@ -81,16 +83,19 @@ class FreeRowDrawer(RowDrawer):
         return self._strokes
 
     def _burst_on_cue(self, number: int) -> None:
-        """Every second one begins with a mode, which breaks into the manoeuvre and has to hand it back."""
+        """Every second one begins with a mode, which breaks into the manoeuvre and has to hand it back.
+
+        The others have a stimulus in nearly every step, so that one comes just as the robot decides.
+        """
         random = self._random
         has_mode = bool(self._modes) and number % 2 == 0
         without = [switch for mode in self._modes for switch in (mode, mode.ender)]
-        size = random.randint(3, 4)
+        size, gaps = (3, TEMPOS[0][:5]) if has_mode else (6, (0.1,))
 
         def burst(row: Row) -> None:
             if has_mode:
                 row.toggle(random.choice(self._modes))
-            self._play(row, size, TEMPOS[0][:5], without)
+            self._play(row, size, gaps, without)
 
         hold = HOLDS_ON_CUE[number // 2 % len(HOLDS_ON_CUE)] if has_mode else 0.0
         self._try_out(burst, statistics.median_low(self._windows) / 2 + MARGIN + hold, is_cued=True)
@@ -256,7 +261,7 @@ class FreeRowDrawer(RowDrawer):
             share = (quiet + self._rest) / (quiet + self._rest + row.time - self._row.time)
             candidates.append((self._trials.worth(features) * share, row, features))
         candidates.sort(key=lambda candidate: -candidate[0])
-        finalists = []
+        finalists: list[tuple[float, Row, dict[Feature, float], InteractionCounter]] = []
         for worth, row, features in candidates:
             if len(finalists) < self._finalists and all(map(self._board.allows, row.states)):
                 counter = self._counted(row)

@@ -160,7 +160,7 @@ class DenseMaker:
             test, strokes, end = self._row_in_mission(self._errands, test, board, style)
         else:
             strokes, end = self._free_row(board, style)
-        cues = self._errands.cues(test, random) if self._errands else motion_cues(test, random)
+        cues = self._errands.cues(test, random) if self._errands else motion_cues(test)
         events = list(test.events)
         append_strokes(events, strokes, cues, {draft.ids[name] for name in cast.walkers}, test)
         times = [stroke.time for stroke in strokes if stroke.is_on]

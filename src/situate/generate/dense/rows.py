@@ -105,6 +105,8 @@ def _ends(switch: Switch, other: Switch) -> bool:
 class RowDrawer:
     """What the rows of all tests are made of."""
 
+    _clearings = CANDIDATES // 2  # the candidates for the order in which all is switched off
+
     def __init__(self, space: InteractionSpace, had: set[int], board: Board, random: Random) -> None:
         """`had` are the interactions of the tests so far."""
         self._had = set(had)
@@ -178,7 +180,7 @@ class RowDrawer:
     def _clear(self) -> None:
         """If no order that is drawn keeps the demands, all goes in one step."""
         gaps = self._random.choice(TEMPOS[:3])
-        if self._row.on and not self._keep_best(lambda row: self._switch_all_off(row, gaps), math.ceil(CANDIDATES / 2)):
+        if self._row.on and not self._keep_best(lambda row: self._switch_all_off(row, gaps), self._clearings):
             row = self._row.branch()
             self._switch_all_off(row, (0.0,))
             self._keep(row, self._counted(row))

@@ -84,8 +84,8 @@ class Board:
         for switch in self.switches:
             self._expect(switch)
         for name, unheard in cast.unheard.items():
-            if switch := comers.get(self._draft.ids[name]):
-                switch.when_on = [one for one in switch.when_on if self._stimuli.all[one[0]].name not in unheard]
+            if comer := comers.get(self._draft.ids[name]):
+                comer.when_on = [one for one in comer.when_on if self._stimuli.all[one[0]].name not in unheard]
         obstacles = (comers.get(self._draft.ids[name]) for name in cast.obstacles)
         self.obstacles = [one for one in obstacles if one and one in self.switches and not one.needs]
         self._add_messages(cast.messages, comers, random)

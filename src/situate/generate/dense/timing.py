@@ -5,8 +5,7 @@ for the next cued burst.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
-from random import Random
+from itertools import cycle, groupby
 
 from msgspec.structs import replace as changed
 
@@ -35,14 +34,14 @@ def has_cues(specification: Specification) -> bool:
     return specification.subject is not None and is_indoors and has_rates
 
 
-def motion_cues(test: AbstractTest, random: Random) -> Iterator[Expression]:
+def motion_cues(test: AbstractTest) -> Iterator[Expression]:
     """The robot begins to turn, or to brake: it is then busy with a wall or an obstacle."""
     robot = test.subjects[0]
     turn = e.Arithmetic("abs", (e.Read(robot, "turn"),))
     turns = e.Compare(">=", turn, e.Constant(TURNING, f"{TURNING:g} rad/s"))
     brakes = e.Compare("<=", e.Read(robot, "acceleration"), e.Constant(-BRAKING, f"-{BRAKING:g} m/s^2"))
-    while True:
-        yield turns if random.random() < 0.6 else e.Or((turns, brakes))
+    either = e.Or((turns, brakes))
+    return cycle((turns, either, turns, turns, either, either))
 
 
 def append_strokes(

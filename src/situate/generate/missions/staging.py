@@ -34,6 +34,8 @@ from situate.model.specification import Setting, Specification
 
 MAX_ROUTES = 16
 """That are looked at for one staging."""
+LATEST = 4.0
+"""Seconds by which a disturbance is put off at most, in a mission without routes."""
 IN_THE_WAY = 0.6
 """The share of tests in which an object appears right on the robot's course."""
 
@@ -105,8 +107,10 @@ class Stager:
         is_short = len(plan.rows) <= 1 and sum(map(span_of, plan.rows)) <= WALK + self.pace.stay
         if plan.meeting or (plan.episodes and self.routes) or not (is_short or self.has_time_for(plan)):
             return
-        if staged := self._by_the_clock(plan, peers, random):
-            yield staged
+        # With no route to go by, a late disturbance may come after the mission's end. So an early one is tried next.
+        for latest in (0.0,) if self.routes or plan.lead < LEAD else (LATEST, 0.0):
+            if staged := self._by_the_clock(plan, peers, latest, random):
+                yield staged
 
     def has_talk(self, plan: Plan) -> bool:
         """Whether it waits for an action that is likely to be meant for another robot, as nothing else hears it."""
@@ -218,7 +222,7 @@ class Stager:
         plan = replace(jobs.bound(plan, binding, job), preferred=(), lead=job.start_time)
         return self.with_jobs(plan, all_jobs, stage, keeps_site=True)
 
-    def _by_the_clock(self, plan: Plan, peers: list[str], random: Random) -> Plan | None:
+    def _by_the_clock(self, plan: Plan, peers: list[str], latest: float, random: Random) -> Plan | None:
         missions = self._missions_for(plan, peers)
         if not missions:
             return None
@@ -231,7 +235,7 @@ class Stager:
         if opens_mission:
             lead = job.start_time
         elif lead >= LEAD:
-            lead += job.start_time + (0.0 if self.routes else round(random.uniform(0, 4), 1))
+            lead += job.start_time + (round(random.uniform(0, latest), 1) if latest else 0.0)
         alone = [one for one in self._specification.missions.values() if not one.drivers]
         further = [jobs.job_of(self.agency, random.choice(alone), peer, {}) for peer in peers]
         further = [jobs.with_wise_start(self.agency, one) for one in further]
