@@ -83,6 +83,7 @@ def compare(options: argparse.Namespace, slips: dict[str, Slip], scratch: Path) 
             print(f"  {side}: {share(found, len(slips))} in {seconds:,.0f} s; {unfair} unfair tests in all")
     if events:
         print(f"the median shrunk failure has {statistics.median(events):g} events")
+    runner.close()
     print(f"{runner.simulations} new simulations, {sum(os.times()[:4]):.0f} CPU-s")
 
 

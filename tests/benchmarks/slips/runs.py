@@ -60,6 +60,10 @@ class Variant:
     def _player(self) -> ScenePlayer:
         return ScenePlayer(self.setup, self._campaign[0])
 
+    def close(self) -> None:
+        """That ends all the children of this process, and so the other variants' players too."""
+        self._player.close()
+
     def run(self, job: Job) -> Outcome:
         recorded = self._player.play(SceneTrial(job))
         result = judge(self.setup.config.specification, decode_records(recorded.trace), witnesses=False)
@@ -111,6 +115,10 @@ class Runner:
                 outcomes[name] = sound
                 cache.remember(keys[name], sound)
         return sound, outcomes
+
+    def close(self) -> None:
+        """Only then does the CPU time of the runs count as this process's."""
+        self._sound.close()
 
     def played(self, job: Job, name: str | None) -> tuple[bytes, TraceResult]:
         """In traffic, the trace and the verdicts of a slip, or for None of the sound controller."""
