@@ -8,8 +8,8 @@ file, and gives the property's margin, which has to be the same. Times are CPU t
 The peers count time in samples, which keeps their arithmetic exact. RTAMT runs offline and online, and the faster
 counts. Online, its margins differ from its own offline ones, so they are not compared; and on some cases it raises an
 error. Reelay has operators of the past alone, so it gets the formula delayed by its horizon, and sits out `until`.
-A peer is stopped after about `PATIENCE` seconds; with 5,000 samples none is, so that each margin is compared. The
-signals are calm at both ends, where the tools' windows differ.
+A peer is stopped after about `PATIENCE` seconds, and its margin is then not compared. With 12,000 samples none is, but
+`long-windows` needs 100,000. The signals are calm at both ends, where the tools' windows differ.
 """
 
 import json
@@ -172,8 +172,8 @@ def compare(python, folder, case, count):
     formula = ("implies", 0, case.antecedent, case.demand)
     text = written(formula, "(p.{})", lambda seconds: f" [0 s, {seconds} s]")
     project = write_project(folder / "project", TURTLE, f"property P for {{ p: Plant }}: always {text}")
-    # The first call reads the model, and the second finds it in the cache.
-    ours, requirements = min((evaluated(project, folder / "ours.jsonl") for _ in range(2)), key=lambda one: one[0])
+    evaluated(project, folder / "ours.jsonl")  # it reads the model, which the next call finds in the cache
+    ours, requirements = evaluated(project, folder / "ours.jsonl")
     verdict, margin = requirements["P"]["verdict"], requirements["P"]["margin"]
     assert verdict == ("satisfied" if margin > 0 else "violated")
 

@@ -5,4 +5,5 @@ conditions that can affect. Each requirement has a monitor, from `scenarios` or 
 `tally`. `missing` and `undefined` find the data that a requirement lacks. `obligations` and `witnesses` serve
 requirement coverage. `requirement` holds all these for one requirement. `viewpoint` and `post` make it speak of one
 robot's messages, `assumptions` tells when it is excused, and `foregone` whether any controller could have failed it.
+`samples` is a faster way through a dense signal.
 """
