@@ -44,7 +44,8 @@ def whatever_the_outputs(specification: Specification, condition: Expression, tr
 
 def without_outputs(specification: Specification) -> Specification:
     """Less what the constraints say of outputs, which is for the controller to keep."""
-    if not any(reads_output(specification, one.condition) for one in specification.constraints.values()):
+    read = frozenset[str]().union(*(_attributes_in(one.condition) for one in specification.constraints.values()))
+    if not any(is_output_name(specification, attribute) for attribute in read):
         return specification
     constraints = {
         name: replace(constraint, condition=whatever_the_outputs(specification, constraint.condition))

@@ -15,7 +15,7 @@ from situate.coverage.encounters import ticked_at_start
 from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
-from situate.coverage.outputs import reads_output, whatever_the_outputs
+from situate.coverage.outputs import reads_output, whatever_the_outputs, without_outputs
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.assumptions import Assumptions, BreaksAssumptions, with_reason
 from situate.generate.dormancy import Dormancy
@@ -69,6 +69,7 @@ class AbstractTestBuilder:
         self.assumptions = Assumptions(specification, self.prover.later, seed)
         self._meter = CoverageMeter(self.assumptions.for_rehearsal, goals)
         self._dormancy = Dormancy(specification)
+        self._constraints = without_outputs(specification).constraints
         self._seed = seed
         self._usual = usual
         self.placements = 0
@@ -120,9 +121,8 @@ class AbstractTestBuilder:
         if specification.base:
             claims += specification.base.fragment.conditions
         claims = as_demanded(world, test, claims)
-        for name, constraint in specification.constraints.items():
-            condition = whatever_the_outputs(specification, constraint.condition)
-            claims.append(e.negate(condition) if name in test.violates else condition)
+        for name, constraint in self._constraints.items():
+            claims.append(e.negate(constraint.condition) if name in test.violates else constraint.condition)
         for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(without_overlooked(claim))}")
