@@ -41,7 +41,7 @@ def motion_cues(test: AbstractTest) -> Iterator[Expression]:
     turns = e.Compare(">=", turn, e.Constant(TURNING, f"{TURNING:g} rad/s"))
     brakes = e.Compare("<=", e.Read(robot, "acceleration"), e.Constant(-BRAKING, f"-{BRAKING:g} m/s^2"))
     either = e.Or((turns, brakes))
-    return cycle((turns, either, turns, turns, either, either))
+    yield from cycle((turns, either, turns, turns, either, either))  # lazily: a test with no subject asks for none
 
 
 def append_strokes(
