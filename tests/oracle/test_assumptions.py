@@ -132,3 +132,79 @@ def test_a_robot_is_not_excused_by_a_break_of_its_own(assumption, moves, is_excu
     assert bool(result.broken_assumptions) == is_excused
     assert result.requirements["S"].verdict == ("satisfied" if is_excused else "violated")
     assert any("by its own motion" in warning for warning in result.warnings) != is_excused
+
+
+def steps(count, *objects):
+    """At 10 Hz from 1.1 s on. Each of the objects is a function from the seconds since 1 s to its record."""
+    return "; ".join(f"{1 + step / 10:.1f} {one(step / 10)}" for step in range(1, count + 1) for one in objects)
+
+
+SHAPES = "subject Robot; shape Robot: box(2 m, 0.2 m); shape Human: disc(0.1 m)\n"
+GAP = "for { r: Robot; h: Human }: always gap(r, h) > 0.3 m"
+BREAKS = {
+    "it hits one who has just stopped fleeing": (
+        GAP,
+        "x=1.45 y=0",
+        steps(9, lambda t: f"r x={t / 2}", lambda t: f"h x={1.45 + min(t, 0.3)}"),
+        False,
+    ),
+    "one walks into it just after it has stopped": (
+        GAP,
+        "x=2.4 y=0",
+        steps(12, lambda t: f"r x={min(t, 0.5)}", lambda t: f"h x={2.4 - t / 2}"),
+        True,
+    ),
+    "it creeps": (GAP, "x=1.403 y=0", steps(9, lambda t: f"r x={t / 200}"), False),
+    "it swings round": (GAP, "x=0 y=1", steps(15, lambda t: f"r heading={t}"), False),
+    "it turns a little as one walks up": (
+        GAP,
+        "x=0 y=1",
+        steps(9, lambda t: f"r heading={t / 50}", lambda t: f"h y={1 - t}"),
+        True,
+    ),
+    "it hits a long thing while a person is nearer to its centre": (
+        "for { r: Robot }: always not exists { z: Thing; z != r; gap(r, z) < 0.3 m }",
+        "x=0 y=1.2",
+        "0 +c Crate x=2.45 y=0 heading=0 length=2; " + steps(5, lambda t: f"r x={t / 2}", lambda t: f"h y={1.2 - t}"),
+        False,
+    ),
+    "its load hits one": (
+        "for { c: Crate; h: Human }: always gap(c, h) > 0.3 m",
+        "x=3 y=0",
+        "0 +c Crate x=1.5 y=0 heading=0 length=1 attached.to=r; "
+        + steps(9, lambda t: f"r x={t}", lambda t: f"c x={1.5 + t}"),
+        False,
+    ),
+    "it passes one, by coordinates": (
+        "for { r: Robot; h: Human }: always h.x - r.x > 1 m",
+        "x=1.5 y=0",
+        steps(9, lambda t: f"r x={t}"),
+        False,
+    ),
+    "it speeds up towards one who strolls": (
+        "for { r: Robot; h: Human }: always timeToCollision(r, h) > 2 s",
+        "x=4 y=0 heading=3.14 speed=0.1",
+        steps(9, lambda t: f"h x={4 - t / 10}") + "; 2 r speed=2",
+        False,
+    ),
+    "one walks into its side as it drives slowly": (
+        "for { r: Robot }: always clearance(r) > 0.3 m",
+        "x=0 y=1",
+        steps(9, lambda t: f"r x={t / 10}", lambda t: f"h y={1 - t}"),
+        True,
+    ),
+    "it flees from one who is to come": (
+        "for { r: Robot; h: Human }: always eventually [0 s, 2 s] gap(r, h) < 0.3 m",
+        "x=2 y=0",
+        steps(20, lambda t: f"r x={-t}", lambda t: f"h x={2 - t / 2}"),
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize(("assumption", "person", "moves", "is_worlds"), BREAKS.values(), ids=BREAKS)
+def test_a_break_is_laid_to_whoever_would_have_brought_it_about_first(assumption, person, moves, is_worlds):
+    start = f"0 +r Robot x=0 y=0 heading=0 speed=0; 0 +h Human {person}"
+    result = judged(f"{SHAPES}assume A {assumption}", f"{moves}; 9 end", start)
+    assert bool(result.broken_assumptions) == is_worlds
+    assert any("by its own motion" in warning for warning in result.warnings) != is_worlds
