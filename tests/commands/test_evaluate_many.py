@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import subprocess
 import sys
 from pathlib import Path
@@ -82,6 +83,41 @@ def test_a_folder_has_its_traces_and_unfinished_bags_but_not_what_is_hidden_or_n
     bag = write_bag(tmp_path, [odom(0)], "db3")
     (bag / "metadata.yaml").unlink()
     assert recordings_in(tmp_path) == [tmp_path / "a.json", bag]
+
+
+TOO_FAST = APPEAR + change(1, speed=2) + END
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("z.json", TOO_FAST.replace('"x": 0', '"x": NaN', 1).encode()),
+        ("z.json", TOO_FAST[9:].encode()),
+        ("z.json", TOO_FAST.encode("utf-16")),
+        ("z.jsonl.xz", lzma.compress(TOO_FAST.encode())),
+        ("z.jsonl.1", TOO_FAST.encode()),
+        ("z.csv.2.gz", b""),
+    ],
+    ids=["NaN", "torn start", "UTF-16", "xz", "rotated", "rotated and packed"],
+)
+def test_no_recording_is_left_out_for_being_odd(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    written(tmp_path / "scene.json", json.dumps({"kind": "message", **SCENE}, indent=2))
+    written(tmp_path / "notes.txt.xz", "")
+    assert recordings_in(tmp_path) == [tmp_path / name]
+
+
+def test_a_link_that_leads_nowhere_costs_no_other_recording_its_result(field):
+    (field / "gone.json").symlink_to("nowhere")
+    (field / "gone.jsonl").symlink_to("elsewhere")
+    results, _ = partly(field)
+    assert len(results.traces) == len(NAMES) + 2
+
+
+def test_a_bag_hides_none_that_was_recorded_in_its_folder(tmp_path):
+    outer = write_bag(tmp_path, [odom(0)])
+    inner = write_bag(outer, [odom(0)])
+    assert recordings_in(tmp_path) == recordings_in(outer) == [outer, inner]
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Finds the recordings in a folder."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from situate.recordings.pieces import Pieces
 
 _LONGEST_FIRST_LINE = 1 << 20  # bytes
+_PACKED_OR_ROTATED = re.compile(r"(\.(xz|bz2|zst|lz4|zip|7z|gz|\d+))+$", re.IGNORECASE)
+_RECORD_KIND = re.compile(rb'"kind"\s*:\s*"(header|appear|change|message)"')
 
 
 def recordings_in(path: Path, besides: Collection[Path] = ()) -> list[Path]:
@@ -36,7 +39,7 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
     bags = [entry for entry in entries if not entry.is_dir() and ending_of_name(entry) in BAGS]
     if _is_bag(folder, bags):
         yield folder
-        return
+        entries, bags = [entry for entry in entries if entry.is_dir()], []  # such as a bag that was recorded in it
     run = _only_run_in(folder) if bags else None
     if run and run.is_unfinished:  # which its files alone do not show
         yield folder
@@ -52,7 +55,7 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _is_bag(folder: Path, bags: list[Path]) -> bool:
-    """Whether it has a bag's metadata. What else lies in such a folder is no part of the recording."""
+    """Whether it has a bag's metadata. The other files of such a folder are no part of the recording."""
     metadata = folder / "metadata.yaml"
     return metadata.is_file() and (bool(bags) or b"rosbag2_bagfile_information" in _head(metadata))
 
@@ -67,13 +70,23 @@ def _only_run_in(folder: Path) -> "Pieces | None":
 
 
 def _is_recording(file: Path) -> bool:
-    """Scenes, results and much else end with `.json` too, so such a file has to begin with a record."""
+    """In doubt it is one: its reader then says what is wrong with it, and the folder does not pass without it."""
     if file.suffix.lower() != ".json":
-        return ending_of_name(file) in ENDINGS
-    with suppress(msgspec.DecodeError, RecursionError):
-        first = msgspec.json.decode(without_mark(_head(file)).lstrip().partition(b"\n")[0])
-        return isinstance(first, dict) and "kind" in first and ("t" in first or first["kind"] == "header")
-    return False
+        return ending_of_name(Path(_PACKED_OR_ROTATED.sub("", file.name))) in ENDINGS
+    try:
+        return _begins_with_record(_head(file))
+    except OSError:
+        return True
+
+
+def _begins_with_record(head: bytes) -> bool:
+    """Scenes, results and much else end with `.json` too."""
+    lines = without_mark(head.replace(b"\0", b"")).lstrip().splitlines()[:2]  # UTF-16 has a zero beside each letter
+    try:
+        first = msgspec.json.decode(b"".join(lines[:1]))
+    except (ValueError, RecursionError):  # it has a NaN, or is damaged, or is the start of an indented document
+        return any(_RECORD_KIND.search(line) and b"{" in line for line in lines)
+    return isinstance(first, dict) and "kind" in first and ("t" in first or first["kind"] == "header")
 
 
 def _head(file: Path) -> bytes:

@@ -52,7 +52,8 @@ def runs_among(paths: Iterable[Path]) -> list[Path]:
     runs: dict[Path, None] = {}
     firsts: dict[Path, Path] = {}  # by piece
     for path in paths:
-        if path not in firsts and _ending(path) in BAGS and path.is_file():
+        is_loose_link = path.is_symlink() and not path.exists()  # as in a folder; its reader will tell
+        if path not in firsts and not is_loose_link and _ending(path) in BAGS and path.is_file():
             from situate.recordings.pieces import pieces_of
 
             with suppress(InputError):  # its reader will tell, and the other runs can still be judged
