@@ -7,7 +7,7 @@ import pytest
 from situate.model import trace as t
 from situate.oracle.judge import judge
 from tests.oracle import literal
-from tests.oracle.home import home, records
+from tests.oracle.home import home, outcome, records
 from tests.oracle.random_traces import ROUNDS, SEED, trace_for_properties
 
 
@@ -50,3 +50,10 @@ def test_a_property_is_judged_the_same_in_the_fast_lane(scope, answer):
     for seed in range(SEED * 40, (SEED + ROUNDS) * 40):
         trace = trace_for_properties(Random(seed))
         assert summary(judgement(fast, trace)) == summary(judgement(general, trace)), trace
+
+
+@pytest.mark.parametrize(("word", "verdict"), [("exists", "untriggered"), ("not exists", "violated")])
+def test_an_absent_object_that_a_request_names_is_none_of_those_that_a_propertys_scope_seeks(word, verdict):
+    scope = f"b: Being; {word} {{ z: Human; z.speed > 1 m/s }}"
+    text = f"property P for {{ {scope} }}: always (occurs seen(b) implies eventually [0 s, 1 s] occurs alert(b))"
+    assert outcome(text, "0 h speed=0; 1 -h; 2 seen(h); 9 end").startswith(verdict)

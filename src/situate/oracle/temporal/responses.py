@@ -29,7 +29,10 @@ def property_monitor(replay: Replay, requirement: Property, tally: Tally, observ
     match dissect(requirement.formula):
         case Temporal(interval=None), Occurs() as ask, Temporal("eventually", (Occurs() as answer,), interval):
             is_fixed = all(isinstance(value, e.Constant) for value in e.children(answer))
-            if is_fixed and ask.name != answer.name and not (interval and interval[0]):
+            # In a scenario, an absent object that the request names may be one of those that `exists` or `count` seeks.
+            conditions = requirement.scope.conditions if requirement.scope else ()
+            seeks_objects = e.contains(e.And((ask, *conditions)), e.Exists, e.Count)
+            if is_fixed and ask.name != answer.name and not (seeks_objects or (interval and interval[0])):
                 scenario = Scenario(
                     name=requirement.name,
                     initial=requirement.scope or Fragment(),
