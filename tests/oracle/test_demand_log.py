@@ -13,6 +13,13 @@ from tests.oracle.random_traces import with_doubts
 from tests.oracle.scenarios.test_scenarios_at_random import merged
 from tests.oracle.test_world_at_random import ASSUMED, cases
 
+EXCUSED = (
+    "scenario S { trigger { A -> B: seen(_) }; assert within 5 s { B -> A: stop() } }",
+    list(records(f"{START}; 1 seen(h); 9 end")),
+    None,
+)
+"""Few random cases have a demand pending when the assumption breaks."""
+
 
 def logged(text, trace, **options):
     specification = home(text)
@@ -26,7 +33,7 @@ def logged(text, trace, **options):
 def test_the_verdicts_are_the_same_and_the_demands_add_up_to_them(monkeypatch):
     monkeypatch.setattr(monitor, "SMALLEST_BATCH", 1)  # so that the plain monitor settles, while the other waits
     outcomes = Counter()
-    for number, (text, trace, random) in enumerate(cases(30)):
+    for number, (text, trace, random) in enumerate([*cases(30), *[EXCUSED] * 3]):
         if number % 3 == 1 and isinstance(trace[0], t.Header):
             trace = with_doubts(trace, random)
         if number % 3 == 2 and trace[-1].t > 0.5:
