@@ -7,8 +7,9 @@ import msgspec
 
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Changed, Disappeared, Header, Record, microseconds
+from situate.oracle.fields import BadRecord
 from situate.oracle.instants import end_instant, play
-from situate.oracle.replay import BadRecord, Replay
+from situate.oracle.replay import Replay
 
 _decode = msgspec.json.Decoder(Record).decode
 

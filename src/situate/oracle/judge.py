@@ -14,7 +14,6 @@ So do those that are mostly values: see `samples`.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from types import NoneType
 from typing import cast
 
 from situate.model.scenario import Requirement
@@ -39,14 +38,15 @@ from situate.model.wording import describe_time
 from situate.oracle.assumptions import Assumptions, Break
 from situate.oracle.changes import Changes
 from situate.oracle.demand_log import DemandLog
+from situate.oracle.fields import BadRecord
 from situate.oracle.missing import MissingData
-from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.observer import Observer
 from situate.oracle.post import Post, Posted
-from situate.oracle.replay import NEVER, BadRecord, Replay
+from situate.oracle.replay import NEVER, Replay
 from situate.oracle.requirement import RequirementJudge
+from situate.oracle.routes import Routes
 from situate.oracle.samples.lane import SampleLane
 from situate.oracle.samples.row import Numbered, gather
-from situate.oracle.scenarios.responses import Responses
 from situate.oracle.scenarios.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.viewpoint import marks_of, viewpoints
@@ -55,10 +55,6 @@ _LAST_SECOND = 1e12
 
 _UNUSUAL = (("", None),)
 """What is expected of a message that is to be checked in full: nothing can meet it."""
-
-_Lane = tuple[str, type | None, set[str] | None, Handler, Responses | None]
-"""All that `_lone_messages` needs for one name: its only parameter, that one's type, where the ids in it are noted,
-its handler, and the monitor that takes it in batches if no other listens."""
 
 
 def judge(
@@ -145,13 +141,9 @@ class _Pass:
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):
                 self._expected[name] = _UNUSUAL
-        self._monitors: dict[Monitor, dict[str, Handler]] = {}
-        self._handlers: dict[str, Handler] = {}
-        self._lanes: dict[str, _Lane] = {}
-        self._route_messages()
+        self._routes = Routes(self._judges.values(), self._expected, self._missing)
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
-        self._rounds = 0
         self._unchanged = Changes()
         self._open = False  # the instant has records that the monitors have not seen
         self._changed = True  # they change the context; the first instant counts as a change
@@ -186,20 +178,23 @@ class _Pass:
         records = row.numbered(0, len(row.starts))
         if self._samples.accepts(row):
             self._advance_to(row.seconds[0])
-            self._route_messages()
+            self._routes.update()
             if not self._changed:
                 # A broken assumption stops a monitor at once, so those that it may stop cannot run ahead.
                 skimming = (one.monitors() for one in self._judges.values() if not one.tally.requirement.assuming)
                 monitors, shows_all = list(chain.from_iterable(skimming)), bool(self._assumptions.tallies)
                 records = self._samples.through(row, monitors, self._observers, shows_all=shows_all)
-        for index, record in records:
+        numbered = next(records, None)
+        while numbered:
+            index, record = numbered
             self._take(record, index)
+            numbered = self._replay.change_numbers(records, cast(Changed, record).t)
         return following or next(rest, None)
 
     def _lone_messages(self, records: Iterator[Numbered], shortcut: Shortcut) -> Numbered | None:
         """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""
-        replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
-        handler, following = self._handlers[held.name], next(records, None)
+        replay, lanes, held, now = self._replay, self._routes.lanes, self._messages[0], self._now
+        handler, following = self._routes.handlers[held.name], next(records, None)
         # `held` is the open instant's message. It is judged only once the next record proves to be of a later time.
         while following:
             record = following[1]
@@ -221,7 +216,7 @@ class _Pass:
             self._messages[:] = (record,)
             if batcher and not self._attentive:
                 held, following = batcher.take_batch(records, record, time, shortcut, is_watched=self._is_watched)
-                handler, now = self._handlers[held.name], microseconds(held.t)
+                handler, now = self._routes.handlers[held.name], microseconds(held.t)
                 if now > replay.due:
                     self._elapse(now)
             else:
@@ -317,7 +312,7 @@ class _Pass:
             if self._changed or self._attentive:
                 self._context(self._now, self._changed, is_whole)
             for message in self._messages:
-                self._handlers[message.name](message, self._now)
+                self._routes.handlers[message.name](message, self._now)
             self._messages.clear()
             self._posted.clear()
             self._open = self._changed = False
@@ -336,9 +331,9 @@ class _Pass:
             self._excuse(self._assumptions.instant(time, changes, changed=changed, is_whole=is_whole))
             replay.due = min(replay.due, self._assumptions.due)
             attentive = self._assumptions.attentive
-        self._count_round()
+        self._routes.count_round()
         done = self._samples.done
-        for monitor in self._monitors:
+        for monitor in self._routes.monitors:
             if (changed or monitor.attentive) and id(monitor) not in done:
                 monitor.instant(time, changes)
                 attentive |= monitor.attentive
@@ -357,44 +352,15 @@ class _Pass:
     def _elapse(self, time: int) -> None:
         if self._assumptions.due < time:
             self._excuse(self._assumptions.elapse(time))
-        self._count_round()
-        self._replay.due = min([self._assumptions.due, *(monitor.elapse(time) for monitor in self._monitors)])
+        self._routes.count_round()
+        self._replay.due = min([self._assumptions.due, *(monitor.elapse(time) for monitor in self._routes.monitors)])
 
     def _excuse(self, breaks: list[Break]) -> None:
         for time, assumption in breaks:
             for one in self._judges.values():
                 one.excuse(assumption, time)
         if breaks:
-            self._route_messages()
-
-    def _count_round(self) -> None:
-        """Now and then, lets go of the monitors whose witness has been seen."""
-        self._rounds += 1
-        # Often at first, so that a short trace gains too. Later seldom, as routing has a cost of its own.
-        if self._rounds % 256 == 0 or self._rounds in (2, 4, 8, 16, 32, 64):
-            self._route_messages()
-
-    def _route_messages(self) -> None:
-        """Routes the messages to the monitors that are still needed."""
-        needed = chain.from_iterable(one.monitors() for one in self._judges.values())
-        monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
-        if self._handlers and len(monitors) == len(self._monitors):
-            return
-        self._monitors = monitors
-        listening: dict[str, list[Handler]] = {name: [] for name in self._expected}
-        for handlers in monitors.values():
-            for name, handler in handlers.items():
-                listening[name].append(handler)
-        batchers: dict[str, Responses] = {}
-        for monitor in monitors:
-            if isinstance(monitor, Responses) and all(len(listening[name]) == 1 for name in monitor.batch_names()):
-                batchers.update(dict.fromkeys(monitor.batch_names(), monitor))
-        for name, expected in self._expected.items():
-            self._handlers[name] = _in_turn(listening[name])
-            if len(expected) <= 1:
-                parameter, wanted = expected[0] if expected else ("", NoneType)
-                ids = self._missing.ids[name].get(parameter)
-                self._lanes[name] = parameter, wanted, ids, self._handlers[name], batchers.get(name)
+            self._routes.update()
 
     def _result(self) -> TraceResult:
         self._close(is_whole=False)
@@ -423,11 +389,3 @@ class _Pass:
             covered=() if broke_off else tuple(covered),
             warnings=tuple(self._replay.warnings.values()),
         )
-
-
-def _in_turn(handlers: list[Handler]) -> Handler:
-    def handle(message: Message, time: int) -> None:
-        for handler in handlers:
-            handler(message, time)
-
-    return handlers[0] if len(handlers) == 1 else handle

@@ -1,25 +1,23 @@
-"""Checks the records of a trace against the specification, and applies them to a World."""
+"""Checks the records of a trace against the specification, and applies them to a World.
 
-import json
+`change` and `restructure` apply an instant's records, and `settle` ends it. `change_numbers` is a shorter way for the
+commonest record. `plain_values`, `like_values`, `jump` and `match_again` serve `samples`, which skips whole instants.
+"""
+
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import suggest
-from situate.base.units import Unit, unit_named
 from situate.model.expression import (
-    BUILT_IN_ATTRIBUTES,
     CARRIER,
     COMMAND,
     MOTION_ANGLE,
-    MOTION_ATTRIBUTES,
     Fragment,
 )
-from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
 from situate.model.trace import (
     TRACE_VERSION,
@@ -37,6 +35,7 @@ from situate.model.trace import (
     microseconds,
 )
 from situate.oracle.changes import Changes, LiveBindings
+from situate.oracle.fields import HUGE, BadRecord, ClassFields, Field, field_of, python_type
 from situate.oracle.spelling import attributes_meant_by, meant_by
 from situate.semantics.certainty import Certainty
 from situate.semantics.proximity import Proximity
@@ -53,58 +52,7 @@ MAX_WARNINGS = 200
 MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
 _ROOM_FOR_KINDS = 16_384  # in objects, of which each kind of instant takes 64 more than it has
-HUGE = 1e300  # beyond this, arithmetic on values could overflow
-_SIZES = frozenset(("speed", "length", "width", "height"))
 _POSE = frozenset(("x", "y", "heading", "speed", MOTION_ANGLE))
-_PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
-_WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
-
-
-class BadRecord(Exception):
-    """Its arguments are the message and the hint. The caller adds the record's place."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Field:
-    """An attribute or a parameter, as a trace has to give it."""
-
-    type: str
-    choices: tuple[str, ...] | None = None
-    minimum: float = -math.inf
-    maximum: float = math.inf
-    unit: Unit | None = None
-
-    def checked(self, what: str, value: Any) -> Any:
-        """The value as the World holds it, or None where it is missing."""
-        if value is None or value != value or value in (math.inf, -math.inf):  # only NaN differs from itself
-            return None
-        if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
-            if not max(self.minimum, -HUGE) <= value <= min(self.maximum, HUGE):
-                is_too_low = value < 0 or value < self.minimum
-                bound = f"below {max(self.minimum, -HUGE):g}" if is_too_low else "that large"
-                raise BadRecord(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
-            if self.type == "real":
-                return self.unit.to_si(float(value)) if self.unit else float(value)
-            if value == int(value):
-                return int(value)
-        elif isinstance(value, _PYTHON_TYPES[self.type]) and self.type != "integer":
-            if self.choices is None or value in self.choices:
-                return value
-            raise BadRecord(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
-        raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
-
-
-def _python_type(parameter: Parameter) -> type | None:
-    """None for an enumeration, whose values have to be looked up."""
-    if parameter.is_object:
-        return str
-    return None if parameter.enumeration else _PYTHON_TYPES[parameter.type]
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, list | dict):  # it may be nested too deeply to be written out
-        return "a list" if isinstance(value, list) else "an object"
-    return json.dumps(value, ensure_ascii=False, default=str)[:80]
 
 
 class Replay:
@@ -123,9 +71,7 @@ class Replay:
         self.reshaped: dict[Entity, None] = {}  # objects that gained or lost an attribute in this instant
         self.warnings: dict[object, str] = {}
         self.rates = Rates(self.world, specification.attributes_read, is_stepped=False)
-        self._fields: dict[str, dict[str, _Field]] = {}
-        self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
-        self._least: dict[str, dict[str, float]] = {}  # the least value of each of those that is a real number
+        self._fields: dict[str, ClassFields] = {}  # by class
         self._kinds: dict[object, Changes] = {}  # the first instant of each kind, by its objects and attributes
         self._proximity = Proximity(self.world)
         self._bindings: dict[Fragment, LiveBindings] = {}
@@ -217,7 +163,8 @@ class Replay:
 
     def _are_plain(self, entity: Entity, values: Mapping[str, Any]) -> bool:
         """Whether they are of the right types, for attributes that have values. Those need no other check."""
-        plain, least = self._plain[entity.type], self._least[entity.type]
+        fields = self._fields[entity.type]
+        plain, least = fields.plain, fields.least
         for name, value in values.items():
             if type(value) is not plain.get(name) or name not in entity.values:
                 return False
@@ -230,7 +177,7 @@ class Replay:
 
         Call it after `change`. Returns the first record that is of another kind, which it has not applied.
         """
-        entities, least_by_class, rates = self.world.entities, self._least, self.rates
+        entities, fields, rates = self.world.entities, self._fields, self.rates
         changed, attributes = self.changes.entities, self.changes.attributes
         for numbered in records:
             record = numbered[1]
@@ -239,7 +186,7 @@ class Replay:
             entity = entities.get(record.id)
             if entity is None or not entity.present or entity.state_shapes:
                 return numbered
-            values, own, least = record.values, entity.values, least_by_class[entity.type]
+            values, own, least = record.values, entity.values, fields[entity.type].least
             try:
                 for name, value in values.items():
                     if type(value) is not float or not least[name] <= value < HUGE or name not in own:
@@ -255,10 +202,10 @@ class Replay:
 
     def plain_values(self, entity: Entity, attribute: str) -> tuple[type | None, float]:
         """The type of the values that may replace its present one as they are, and the least float among them."""
-        kind = type(entity.values[attribute])
-        if kind is not self._plain[entity.type].get(attribute):
+        kind, fields = type(entity.values[attribute]), self._fields[entity.type]
+        if kind is not fields.plain.get(attribute):
             return None, math.inf
-        return kind, self._least[entity.type][attribute] if kind is float else math.inf
+        return kind, fields.least[attribute] if kind is float else math.inf
 
     def like_values(self, entity: Entity, values: dict[str, Any]) -> dict[str, Any] | None:
         """As the World would hold them, if each replaces one of its type and there is nothing new to tell of them."""
@@ -347,7 +294,7 @@ class Replay:
     def expected(self, signal: str) -> tuple[tuple[str, type | None], ...]:
         """For each parameter, the Python type that makes an argument right, where a type alone can."""
         parameters = self.specification.signals[signal].parameters
-        return tuple((parameter.name, _python_type(parameter)) for parameter in parameters)
+        return tuple((parameter.name, python_type(parameter)) for parameter in parameters)
 
     def checked_message(self, message: Message | Sent | Delivered) -> Message | Sent | Delivered:
         """The message with those of its arguments that have a value."""
@@ -355,7 +302,8 @@ class Replay:
         args = {}
         for name, value in message.args.items():
             if name in parameters:
-                value = self._parameter(parameters[name]).checked(f"the argument '{name}' of {message.name}", value)
+                field = field_of(self.specification.metamodel, parameters[name])
+                value = field.checked(f"the argument '{name}' of {message.name}", value)
                 if value is not None:
                     args[name] = value
             elif self.wants(("argument", message.name, name)):
@@ -381,12 +329,6 @@ class Replay:
             self._meant[owner, written] = attributes_meant_by(written, known) if owner else meant_by(written, known)
         return self._meant[owner, written]
 
-    def _parameter(self, parameter: Parameter) -> _Field:
-        return _Field("string") if parameter.is_object else _Field(parameter.type, self._choices(parameter.enumeration))
-
-    def _choices(self, enumeration: str | None) -> tuple[str, ...] | None:
-        return None if enumeration is None else self.specification.metamodel.enumerations[enumeration].values
-
     def _absent(self, id: str) -> BadRecord:
         known = [name for name, entity in self.world.entities.items() if entity.type]
         if id in known:
@@ -403,37 +345,18 @@ class Replay:
         if name is None:
             raise BadRecord(f"the ontology has no class '{written}'", suggest(written, metamodel.classes))
         if name not in self._fields:
-            fields = self._fields[name] = {}
-            for one in metamodel.attributes_of(name).values():
-                low = -math.inf if one.minimum is None else one.minimum
-                high = math.inf if one.maximum is None else one.maximum
-                fields[one.name] = _Field(one.type, self._choices(one.enumeration), low, high)
-            self._plain[name] = {key: _PYTHON_TYPES[one.type] for key, one in fields.items() if one == _Field(one.type)}
-            for built_in in BUILT_IN_ATTRIBUTES:
-                unit = unit_named("" if self.header.si else self.specification.unit_of(name, built_in))
-                fields[built_in] = _Field("real", minimum=0 if built_in in _SIZES else -math.inf, unit=unit)
-                if unit.is_si:  # any other has to be converted
-                    self._plain[name][built_in] = float
-                else:
-                    self._plain[name].pop(built_in, None)
-            fields[CARRIER] = _Field("string")
-            fields[MOTION_ANGLE], self._plain[name][MOTION_ANGLE] = _Field("real"), float
-            for rate in MOTION_ATTRIBUTES:
-                fields.setdefault(rate, _Field("real"))
-            reals = [key for key, wanted in self._plain[name].items() if wanted is float]
-            self._least[name] = {key: 0.0 if key in _SIZES else -HUGE for key in reals}
+            self._fields[name] = ClassFields(self.specification, name, is_si=self.header.si)
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
-        fields, metamodel = self._fields[type], self.specification.metamodel
+        fields, metamodel = self._fields[type].all, self.specification.metamodel
         checked: dict[str, Any] = {}
         undeclared = []
         for written, value in values.items():
             if written.startswith(COMMAND):
                 is_number = written in self.specification.read_as_numbers or not isinstance(value, bool | str)
-                checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
-                self._plain[type][written] = float  # so that its next numbers take the short way
-                self._least[type][written] = -HUGE
+                checked[written] = Field("real").checked(f"{id}.{written}", value) if is_number else value
+                self._fields[type].make_plain(written, float)  # so that its next numbers take the short way
                 continue
             name = written if written in (CARRIER, MOTION_ANGLE) else metamodel.property_named(written)
             if name in fields:
@@ -451,7 +374,7 @@ class Replay:
     def _unset_if_misspelt(self, type: str, written: str, values: dict[str, Any]) -> None:
         """The value that the attribute which was meant had before may be out of date."""
         attributes = self.specification.metamodel.attributes
-        for meant in self._meant_by(type, written, self._fields[type]):
+        for meant in self._meant_by(type, written, self._fields[type].all):
             # An attribute of another class is no misspelling.
             if meant not in values and all(written != attribute.name for attribute in attributes):
                 values[meant] = None

@@ -18,8 +18,9 @@ from situate.model.trace import (
     Sent,
 )
 from situate.model.verdict import Failure
+from situate.oracle.fields import BadRecord
 from situate.oracle.instants import instants
-from situate.oracle.replay import BadRecord, Replay
+from situate.oracle.replay import Replay
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, Footprint
 from situate.semantics.matcher import evaluate

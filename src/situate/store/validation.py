@@ -15,7 +15,8 @@ from situate.model.metamodel import ROOT
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Header
-from situate.oracle.replay import BadRecord, Replay
+from situate.oracle.fields import BadRecord
+from situate.oracle.replay import Replay
 from situate.store.documents import read_json
 
 Stored = TypeVar("Stored", Scene, AbstractTest)

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from situate.model.trace import Changed, Record
-from situate.oracle.replay import HUGE, LAST_PRECISE_SECOND, Replay
+from situate.oracle.fields import HUGE
+from situate.oracle.replay import LAST_PRECISE_SECOND, Replay
 
 MOST_INSTANTS, MOST_RECORDS = 4096, 32_768
 

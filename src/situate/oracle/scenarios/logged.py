@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from situate.oracle.demand_log import Demand, DemandLog, Outcome
 from situate.oracle.observer import Observer
 from situate.oracle.replay import Replay
-from situate.oracle.scenarios.monitor import ScenarioMonitor, _Activation
+from situate.oracle.scenarios.attempts import Activation
+from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.threads import Marks
 from situate.oracle.tally import Reason, Tally
@@ -19,16 +20,16 @@ class LoggedScenario(ScenarioMonitor):
         self._log = log
         self._unfinished: Outcome = "open"
 
-    def fail(self, activation: _Activation, reason: Callable[[], Reason]) -> None:
+    def fail(self, activation: Activation, reason: Callable[[], Reason]) -> None:
         if activation.sure:
             self._note(activation, "failed", self.engine.now)
         super().fail(activation, reason)
 
-    def leave_open(self, activation: _Activation) -> None:
+    def leave_open(self, activation: Activation) -> None:
         self._note(activation, "late" if activation.is_late else "open", self.engine.now)
         super().leave_open(activation)
 
-    def _pass(self, activation: _Activation, marks: Marks) -> None:
+    def _pass(self, activation: Activation, marks: Marks) -> None:
         if activation.alive and activation.sure and not activation.is_early:
             self._note(activation, "late" if activation.is_late else "met", self.engine.now)
         super()._pass(activation, marks)
@@ -45,7 +46,7 @@ class LoggedScenario(ScenarioMonitor):
         self._unfinished = "excused"
         super().excuse(time)
 
-    def _note(self, activation: _Activation, outcome: Outcome, end: int) -> None:
+    def _note(self, activation: Activation, outcome: Outcome, end: int) -> None:
         binding = {name: entity.id for name, entity in zip(self._names, self._binding_of(activation), strict=True)}
         for start in activation.times:
             self._log.add(Demand(start, max(start, end), outcome, binding))

@@ -7,116 +7,24 @@ so does one after the header's `until` unless it fails. Whatever else remains is
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 
 from situate.model.trace import Message
 from situate.model.wording import describe_time
 from situate.oracle.changes import Binding, Changes, Key, reads_of
 from situate.oracle.observer import Handler, Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
+from situate.oracle.scenarios.attempts import Activation, Start
 from situate.oracle.scenarios.engine import Engine
-from situate.oracle.scenarios.plan import EarlyBans, Unfolded, cancelling_marks, plan_of
-from situate.oracle.scenarios.reasons import joined, why_spoilt, why_unfinished
+from situate.oracle.scenarios.plan import EarlyBans, Unfolded, plan_of
 from situate.oracle.scenarios.starts import ContextStarts, InitialBindings, Opening, openings_at
-from situate.oracle.scenarios.steps import ANYONE, CompiledStep, ContextStep, Doubt, PathEnd, SignalStep
-from situate.oracle.scenarios.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
+from situate.oracle.scenarios.steps import ANYONE, CompiledStep, Doubt, PathEnd, SignalStep
+from situate.oracle.scenarios.threads import Cursor, Marks, Thread, room_for, twins
 from situate.oracle.tally import Reason, Tally
 from situate.semantics.world import Entity
 
 STALE = 10_000_000
 """A trigger that completes more than this many microseconds after `initial` stopped holding gets a warning."""
-
-_MOST_REASONS = 4
-
-
-class _Start(Attempt):
-    """The paths that started at one position for one binding of `initial`."""
-
-    __slots__ = ("binding", "done", "doubted", "monitor", "since", "sure", "time")
-
-    def __init__(self, monitor: ScenarioMonitor, binding: Binding, sure: bool, since: int | None) -> None:
-        super().__init__()
-        self.monitor, self.binding, self.time = monitor, binding, monitor.engine.now
-        self.sure, self.since = sure, since  # as for an activation
-        self.done: set[Binding] = set()  # the bindings for which a path has completed
-        self.doubted: set[Binding] = set()  # and those for which one may have
-
-    def reached(self, thread: Thread) -> None:
-        self.monitor.completed.append((self, thread))
-
-    def expired(self) -> None:
-        self.monitor.engine.cancel(self)
-
-    def spoilt(self, watcher: Watcher, end: PathEnd) -> None:
-        engine, watch = self.monitor.engine, watcher.step.watch
-        if self.sure and engine.now <= engine.replay.until:
-            self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
-
-    def state(self) -> Hashable:
-        return self.binding, self.sure, frozenset(self.done), frozenset(self.doubted), super().state()
-
-
-class _Activation(Attempt):
-    """The assert part's paths, from one position at which the trigger completed for one binding."""
-
-    __slots__ = ("bound", "is_early", "is_late", "monitor", "spoilt_by", "sure", "surely_open_until", "times")
-
-    def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int, sure: bool, since: int | None) -> None:
-        """With `since`, it may have begun as early as that."""
-        super().__init__()
-        self.monitor, self.bound, self.sure = monitor, bound, sure
-        self.times = [time]  # its own, and those of the activations that it stands for
-        self.is_early = False  # one of its objects is yet to appear, and will have an activation of its own to pass
-        self.is_late = time > monitor.replay.until
-        self.surely_open_until = NEVER if since is None or monitor.deadline is None else since + monitor.deadline
-        self.spoilt_by: Reason | None = None  # why a path was spoilt
-
-    def state(self) -> Hashable:
-        return self.bound, self.sure, self.is_early, self.is_late, super().state()
-
-    def reached(self, thread: Thread) -> None:
-        """With a `neg` still watching, or a `final` ahead, it has to wait for the window to close."""
-        if isinstance(thread.step, PathEnd) and not (thread.inner or thread.lasting or thread.doubt):
-            self.monitor.passing.append((self, thread.marks + thread.step.marks))
-
-    def spoilt(self, watcher: Watcher, end: PathEnd) -> None:
-        engine = self.monitor.engine
-        if engine.now > self.surely_open_until:  # if it began earlier, its window has closed by now
-            self.sure = False
-        if watcher.step.watch.origin != "until":
-            self.spoilt_by = why_spoilt(engine, watcher, end)
-
-    def exhausted(self) -> None:
-        self.monitor.fail(self, lambda: self.spoilt_by or Reason("no path", "no path of the assert part is left"))
-
-    def expired(self) -> None:
-        """The window closes."""
-        engine = self.monitor.engine
-        ways: list[Marks] = []  # that surely get through
-        may_pass = False
-        for thread in self.threads:
-            step = thread.step
-            if isinstance(step, PathEnd):
-                may_pass = True
-                if not thread.doubt:
-                    ways.append(thread.marks + step.marks)
-            elif thread.arrived and isinstance(step, ContextStep):  # `final`
-                for new, sure in step.matches(engine.reader, thread.bound).items():
-                    may_pass = True
-                    if sure and not thread.doubt:
-                        ways.append(engine.marked(step, thread.bound + new, thread.marks) + step.end.marks)
-        if ways:
-            self.monitor.passing += ((self, marks) for marks in ways)
-        elif may_pass:
-            self.monitor.leave_open(self)
-        else:
-            self.monitor.fail(self, self._why_unmet)
-
-    def _why_unmet(self) -> Reason:
-        limit = "the end of the trace" if self.monitor.deadline is None else "the deadline"
-        reasons = [self.spoilt_by] if self.spoilt_by else []
-        reasons += why_unfinished(self.monitor.engine, self.threads, limit)
-        return joined(list(dict.fromkeys(reasons))[:_MOST_REASONS])
 
 
 class ScenarioMonitor(Monitor):
@@ -130,12 +38,12 @@ class ScenarioMonitor(Monitor):
         self.replay, self.tally, self.engine = replay, tally, Engine(replay, tally)
         self.listeners = Listeners(scenario.name, observers)
         self.deadline, self._within = scenario.deadline, scenario.trigger_within
-        self.completed: list[tuple[_Start, Thread]] = []  # at this position
-        self.passing: list[tuple[_Activation, Marks]] = []  # likewise
-        self._open: dict[_Activation, None] = {}
-        self._newcomers: dict[_Activation, dict[Entity, str]] = {}  # with the classes that their variables ask for
-        self._waiting: list[_Start] = []  # those without a time limit; some may have ended
-        self._latest: dict[Binding, _Start] = {}  # of them
+        self.completed: list[tuple[Start, Thread]] = []  # at this position
+        self.passing: list[tuple[Activation, Marks]] = []  # likewise
+        self._open: dict[Activation, None] = {}
+        self._newcomers: dict[Activation, dict[Entity, str]] = {}  # with the classes that their variables ask for
+        self._waiting: list[Start] = []  # those without a time limit; some may have ended
+        self._latest: dict[Binding, Start] = {}  # of them
         self._room = room_for(0)
         self._last_message = -NEVER  # when one of its messages last came, or may have
         reader = self.engine.reader
@@ -231,7 +139,7 @@ class ScenarioMonitor(Monitor):
             for binding, since in initial.risen.items():
                 sure = since is None or (self._plan.gains_nothing_early and self._was_quiet(since))
                 cursor = Cursor(self.trigger[0], binding, marks[binding])
-                self.engine.begin_at(_Start(self, binding, sure, since), [cursor])
+                self.engine.begin_at(Start(self, binding, sure, since), [cursor])
         for starts in self._by_context:
             for opening in starts.at(changes, time, initial, marks):
                 self._start(opening)
@@ -240,7 +148,7 @@ class ScenarioMonitor(Monitor):
 
     def _start(self, opening: Opening) -> None:
         engine, binding = self.engine, opening.binding
-        start = _Start(self, binding, opening.sure, None)
+        start = Start(self, binding, opening.sure, None)
         if opening.since is not None:
             self._allow_for_gap(start, opening, opening.since)
         cursors = []
@@ -260,7 +168,7 @@ class ScenarioMonitor(Monitor):
                 self._latest[binding] = start
                 self._waiting.append(start)
 
-    def _allow_for_gap(self, start: _Start, opening: Opening, since: int) -> None:
+    def _allow_for_gap(self, start: Start, opening: Opening, since: int) -> None:
         """The opening `interim` matched at some time since then. The start stays certain if that changes nothing."""
         steps = [step for step, _ in opening.matches]
         alone = len(self._by_context) == 1 and all(isinstance(step.next, PathEnd) for step in steps)
@@ -282,7 +190,7 @@ class ScenarioMonitor(Monitor):
             if (latest and latest.alive) or any(binding in starts for starts in self._by_context):
                 self._lapsed[binding] = time
 
-    def _warn_if_stale(self, start: _Start) -> None:
+    def _warn_if_stale(self, start: Start) -> None:
         name, now = self.tally.requirement.name, self.engine.now
         lapsed = self._lapsed.get(start.binding, now)
         if now - lapsed > STALE and self._initial and start.binding not in self._initial.possible.current:
@@ -295,10 +203,10 @@ class ScenarioMonitor(Monitor):
 
     def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> None:
         """The caller may say that it began earlier, if none of its steps has matched since."""
-        self._follow(_Activation(self, bound, time, sure, since), self.assertion, self.deadline)
+        self._follow(Activation(self, bound, time, sure, since), self.assertion, self.deadline)
 
     def _follow(
-        self, activation: _Activation, assertion: tuple[CompiledStep | PathEnd, ...], deadline: int | None
+        self, activation: Activation, assertion: tuple[CompiledStep | PathEnd, ...], deadline: int | None
     ) -> None:
         self._open[activation] = None
         if not activation.sure:
@@ -315,11 +223,11 @@ class ScenarioMonitor(Monitor):
         for opening in openings_at(reader, searches, message):
             sure_of[opening.binding] = opening.sure or sure_of.get(opening.binding, False)
         for binding, sure in sure_of.items():
-            activation = _Activation(self, binding, time, sure, since=None)
+            activation = Activation(self, binding, time, sure, since=None)
             activation.is_early = True
             self._follow(activation, bans.assertion, bans.deadline)
 
-    def _note_newcomers(self, activation: _Activation) -> None:
+    def _note_newcomers(self, activation: Activation) -> None:
         """An activation may be uncertain because the class of an object that is yet to appear is not known."""
         newcomers = {}
         for entity, variable in zip(self._binding_of(activation), self._plan.variables, strict=True):
@@ -337,11 +245,11 @@ class ScenarioMonitor(Monitor):
             elif not newcomers:
                 del self._newcomers[activation]
 
-    def _binding_of(self, activation: _Activation) -> Binding:
+    def _binding_of(self, activation: Activation) -> Binding:
         scope = self.assertion[0].scope
         return tuple(activation.bound[scope.index(name)] for name in self._names)
 
-    def fail(self, activation: _Activation, reason: Callable[[], Reason]) -> None:
+    def fail(self, activation: Activation, reason: Callable[[], Reason]) -> None:
         if not activation.sure:
             self.leave_open(activation)
             return
@@ -350,13 +258,13 @@ class ScenarioMonitor(Monitor):
             self.tally.fail(time, self._names, binding, reason)
         self._close(activation)
 
-    def leave_open(self, activation: _Activation) -> None:
+    def leave_open(self, activation: Activation) -> None:
         if not activation.is_late:
             self.tally.open += len(activation.times)
             self.engine.reader.explain_open()
         self._close(activation)
 
-    def _pass(self, activation: _Activation, marks: Marks) -> None:
+    def _pass(self, activation: Activation, marks: Marks) -> None:
         """Each way that gets through at this position shows its marks, but only the first finds it alive."""
         if activation.sure and not (activation.is_early or activation.is_late):
             self.tally.shown.update(f"assert {mark}" for mark in marks)
@@ -365,7 +273,7 @@ class ScenarioMonitor(Monitor):
         if activation.alive:
             self._close(activation)
 
-    def _close(self, activation: _Activation) -> None:
+    def _close(self, activation: Activation) -> None:
         del self._open[activation]
         self._newcomers.pop(activation, None)
         self.engine.cancel(activation)
@@ -403,7 +311,7 @@ class ScenarioMonitor(Monitor):
         """Makes the activations of this position."""
         engine = self.engine
         completed, self.completed = self.completed, []
-        activations: dict[Key, list[_Start]] = {}  # with the starts that make each one certain
+        activations: dict[Key, list[Start]] = {}  # with the starts that make each one certain
         for start, thread in completed:
             binding = self._binding(thread)
             if binding is None or binding in start.done or not self._may_start(engine.now):
@@ -418,10 +326,10 @@ class ScenarioMonitor(Monitor):
             since = max((engine.now if start.since is None else start.since for start in starts), default=engine.now)
             self.activate(bound, engine.now, sure=bool(starts), since=since if since < engine.now else None)
 
-    def _use_up_starts(self, completed: list[tuple[_Start, Thread]]) -> None:
+    def _use_up_starts(self, completed: list[tuple[Start, Thread]]) -> None:
         """A start triggers once for each binding: the first path to complete for certain ends the others."""
         engine = self.engine
-        finished: dict[tuple[_Start, Binding | None], None] = {}
+        finished: dict[tuple[Start, Binding | None], None] = {}
         for start, thread in completed:
             engine.drop(thread)
             if thread.doubt:
@@ -436,7 +344,7 @@ class ScenarioMonitor(Monitor):
             if binding == start.binding:  # the trigger has no variables, so its outlines have served too
                 engine.cancel(start)
 
-    def _report(self, start: _Start, thread: Thread) -> None:
+    def _report(self, start: Start, thread: Thread) -> None:
         """A path of the trigger has surely completed."""
         end = thread.step.end
         if self.engine.now <= self.replay.until:

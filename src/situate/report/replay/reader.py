@@ -17,8 +17,8 @@ from situate.model.lidar import Lidar
 from situate.model.trace import Record, RecordError
 from situate.model.verdict import Failure, TraceResult
 from situate.oracle.demand_log import DemandLog, unpack_logs
+from situate.oracle.fields import BadRecord
 from situate.oracle.judge import judge
-from situate.oracle.replay import BadRecord
 from situate.project.loader import Project
 from situate.recordings.with_driven import WithDriven
 from situate.report import wording
