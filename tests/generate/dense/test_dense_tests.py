@@ -14,7 +14,7 @@ from situate.generate.order import in_order_of_promise
 from situate.generate.rehearsal import rehearse
 from situate.generate.strategies.dense import fresh_tests
 from situate.model.event import Appear, Change, Disappear, Drop, Link, Send, Unlink
-from situate.model.expression import Measure
+from situate.model.expression import FALSE, Measure
 from situate.placement.scene import place
 from situate.project.loader import open_project
 from situate.semantics.matcher import evaluate
@@ -68,7 +68,8 @@ def test_objects_return_and_stimuli_come_at_once_and_after_quiet_stretches():
 
 def test_a_dense_test_ends_with_all_switched_off():
     for test in dense(BUTTONS, 4):
-        comings = [type(event) for event in test.events if isinstance(event, Appear | Disappear)]
+        played = [event for event in test.events if event.when != FALSE]  # an unused object is kept away by one such
+        comings = [type(event) for event in played if isinstance(event, Appear | Disappear)]
         assert comings.count(Appear) == comings.count(Disappear)
         assert [event.name for event in test.events if isinstance(event, Send)][-1:] != ["pause"]
 
@@ -86,7 +87,7 @@ def test_choosing_among_candidates_gives_more_interactions_a_second_than_taking_
 
 
 def test_fresh_tests_repeat_from_the_seed_and_turn_to_what_has_not_been_had():
-    had = [test.interactions for test in dense(BUTTONS, 4)]
+    had = [test.interactions for test in dense(BUTTONS, 4)[:2]]  # all four leave little to be had in so small a model
     first, second = (next(fresh_tests(stated(BUTTONS), seed=0, duration=20, had=own)) for own in ([], had))
     space = space_of(stated(BUTTONS))
     assert first == dense(BUTTONS, 4)[0]

@@ -26,8 +26,8 @@ STAYS = (0.1, 0.2, 0.5, 1.2, math.inf, math.inf)
 """For how long what a burst switches on stays. What goes at once has asked its question, and masks nothing."""
 UNASKING = 0.25
 """How often a family is chosen that asks nothing of the robot, against one that does."""
-INTERACTIONS = 0.5
-"""What a candidate's interactions weigh against its trials."""
+INTERACTIONS = 0.25
+"""What a candidate's interactions weigh against its trials, for each finalist: with many of those, they lead."""
 WAIT = 1.5
 """The seconds that a robot is taken to need until it turns before an obstacle."""
 HOLDS_ON_CUE = (0.0, 0.0, 5.0, 0.0, 1.0)
@@ -262,10 +262,11 @@ class FreeRowDrawer(RowDrawer):
             candidates.append((self._trials.worth(features) * share, row, features))
         candidates.sort(key=lambda candidate: -candidate[0])
         finalists: list[tuple[float, Row, dict[Feature, float], InteractionCounter]] = []
+        weight = INTERACTIONS * self._finalists
         for worth, row, features in candidates:
             if len(finalists) < self._finalists and all(map(self._board.allows, row.states)):
                 counter = self._counted(row)
-                finalists.append((worth + INTERACTIONS * self._worth(counter), row, features, counter))
+                finalists.append((worth + weight * self._worth(counter), row, features, counter))
         if finalists:
             _, row, features, counter = max(finalists, key=lambda finalist: finalist[0])
             self._trials.note(features)
