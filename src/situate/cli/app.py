@@ -16,7 +16,7 @@ SUMMARIES = {
     "simulate": "Run the placed tests against the system under test, and record their traces.",
     "evaluate": "Judge recorded traces against every requirement.",
     "coverage": "Show which goals the tests and traces in an output folder cover, and which are left.",
-    "report": "Judge the runs in an output folder, and write results.json, junit.xml and report.html.",
+    "report": "Judge the runs in an output folder, and write the results and the report.",
     "view": "Serve the report and every run's replay to this machine's browser, and follow a campaign as it runs.",
     "keep": "Save a test into the project as a regression test, which must trigger its requirement and pass.",
     "draw": "Draw the metamodel, requirements (SVG, PlantUML, Mermaid), fragments and placed scenes.",
