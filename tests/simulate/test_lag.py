@@ -1,5 +1,7 @@
 """A run in real time counts only if its lag has decided no verdict."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from situate.model.trace import TRACE_VERSION, Appeared, Changed, End, Header, Message
@@ -50,3 +52,15 @@ def test_a_brake_that_only_the_lag_has_made_short_enough_voids_the_run():
 @pytest.mark.parametrize("lags", [{4_800_000: 0.15}, {1_000_000: 0.4}, {6_000_000: 0.4}])
 def test_a_lag_that_is_short_or_long_past_or_meets_a_standing_robot_is_let_pass(lags):
     check_braking(lags)
+
+
+@pytest.mark.parametrize("carrier", ["c", None])
+def test_a_load_goes_on_with_its_robot_and_a_missing_place_stays_missing(carrier):
+    model = specification(":Cart a owl:Class . :Box a owl:Class .", "property Stays for { b: Box }: always b.x < 6.2 m")
+    trace = [Header(version=TRACE_VERSION, driven=("c",)), Appeared(0.0, "c", "Cart", {"x": 0.0, "y": 0.0})]
+    trace.append(Appeared(0.0, "b", "Box", {"x": 1.0, "y": 0.0, "attached.to": carrier}))
+    for step in range(1, 51):
+        trace += [Changed(step / 10, "b", {"x": 1 + step / 10}), Changed(step / 10, "c", {"x": step / 10})]
+    trace += [Changed(6.0, "c", {"x": None}), End(8.0)]
+    with pytest.raises(FellBehind) if carrier else nullcontext():
+        check_lag(model, trace, {4_500_000: 0.3})

@@ -7,13 +7,14 @@ counts only if both fail the same requirements.
 """
 
 from bisect import bisect_right
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
+from situate.model.expression import CARRIER
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Changed, Header, Message, Record, microseconds
 from situate.sut.reply import FellBehind
@@ -55,20 +56,33 @@ def _by_wall_clock(records: Iterable[Record], lags: Mapping[int, float]) -> Iter
 
 
 def _driven_on(records: Iterable[Record], lags: Mapping[int, float]) -> Iterator[Record]:
-    """Each driven robot is further on by the way that it would have gone during the recent lags."""
-    ways: dict[str, _Way] = {}
+    """Each driven robot, and each of its loads, is further on by the way that it would have gone in the recent lags."""
+    driven: tuple[str, ...] = ()
+    ways: dict[str, _Way] = defaultdict(lambda: _Way(lags))
+    carriers: dict[str, object] = {}  # by the load's id
     for record in records:
         if isinstance(record, Header):
-            ways = {robot: _Way(lags) for robot in record.driven}
-        if isinstance(record, Appeared | Changed) and record.id in ways and record.values.keys() & {"x", "y"}:
-            place = ways[record.id].further_on(microseconds(record.t), record.values)
+            driven = record.driven
+        if isinstance(record, Appeared):
+            carriers.pop(record.id, None)
+        if isinstance(record, Appeared | Changed) and CARRIER in record.values:
+            carriers[record.id] = record.values[CARRIER]
+        if isinstance(record, Appeared | Changed) and _gives_place(record.values):
+            place, gain = ways[record.id].moved(microseconds(record.t), record.values)
+            if record.id in driven or carriers.get(record.id) in driven:
+                place += gain
             yield replace(record, values={**record.values, "x": place.real, "y": place.imag})
         else:
             yield record
 
 
+def _gives_place(values: Mapping[str, Any]) -> bool:
+    coordinates = [values[name] for name in ("x", "y") if name in values]
+    return bool(coordinates) and None not in coordinates
+
+
 class _Way:
-    """Of one robot. Places and velocities are complex numbers."""
+    """Of one object. Places and velocities are complex numbers."""
 
     def __init__(self, lags: Mapping[int, float]) -> None:
         self._lags = deque(lags.items())  # those that are still to come
@@ -76,7 +90,8 @@ class _Way:
         self._time = 0
         self._place: complex | None = None
 
-    def further_on(self, time: int, values: Mapping[str, Any]) -> complex:
+    def moved(self, time: int, values: Mapping[str, Any]) -> tuple[complex, complex]:
+        """Its place, and the way that it would have gone in the recent lags."""
         before = self._place or 0j
         place = complex(values.get("x", before.real), values.get("y", before.imag))
         velocity = 0j if self._place is None else (place - before) * 1e6 / max(time - self._time, 1)
@@ -85,4 +100,4 @@ class _Way:
             step, seconds = self._lags.popleft()
             self._gains.append((step, velocity * seconds))
         self._gains = [(step, way) for step, way in self._gains if time - step <= _REACTION]
-        return place + sum(way for _, way in self._gains)
+        return place, sum((way for _, way in self._gains), 0j)
