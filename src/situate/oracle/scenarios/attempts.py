@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable
+from typing import Protocol
 
 from situate.oracle.changes import Binding, Key
-from situate.oracle.replay import NEVER
+from situate.oracle.replay import NEVER, Replay
+from situate.oracle.scenarios.engine import Engine
 from situate.oracle.scenarios.plan import cancelling_marks
 from situate.oracle.scenarios.reasons import joined, why_spoilt, why_unfinished
 from situate.oracle.scenarios.steps import ContextStep, PathEnd
 from situate.oracle.scenarios.threads import Attempt, Marks, Thread, Watcher
-from situate.oracle.tally import Reason
-
-if TYPE_CHECKING:
-    from situate.oracle.scenarios.monitor import ScenarioMonitor
+from situate.oracle.tally import Reason, Tally
 
 _MOST_REASONS = 4
+
+
+class Owner(Protocol):
+    """What they need of their monitor."""
+
+    replay: Replay
+    engine: Engine
+    tally: Tally
+    deadline: int | None
+    completed: list[tuple[Start, Thread]]
+    passing: list[tuple[Activation, Marks]]
+
+    def fail(self, activation: Activation, reason: Callable[[], Reason]) -> None: ...
+
+    def leave_open(self, activation: Activation) -> None: ...
 
 
 class Start(Attempt):
@@ -24,7 +37,7 @@ class Start(Attempt):
 
     __slots__ = ("binding", "done", "doubted", "monitor", "since", "sure", "time")
 
-    def __init__(self, monitor: ScenarioMonitor, binding: Binding, sure: bool, since: int | None) -> None:
+    def __init__(self, monitor: Owner, binding: Binding, sure: bool, since: int | None) -> None:
         super().__init__()
         self.monitor, self.binding, self.time = monitor, binding, monitor.engine.now
         self.sure, self.since = sure, since  # as for an activation
@@ -51,7 +64,7 @@ class Activation(Attempt):
 
     __slots__ = ("bound", "is_early", "is_late", "monitor", "spoilt_by", "sure", "surely_open_until", "times")
 
-    def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int, sure: bool, since: int | None) -> None:
+    def __init__(self, monitor: Owner, bound: Key, time: int, sure: bool, since: int | None) -> None:
         """With `since`, it may have begun as early as that."""
         super().__init__()
         self.monitor, self.bound, self.sure = monitor, bound, sure
