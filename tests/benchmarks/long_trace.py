@@ -53,7 +53,7 @@ def main(*lengths):
     for minutes in map(float, lengths or (6, 60)):
         with tempfile.TemporaryDirectory() as folder:
             write(f"{folder}/hall.jsonl", minutes)
-            (seconds, megabytes, _), judgements = evaluated(VACUUM, f"{folder}/hall.jsonl")
+            (seconds, megabytes, *_), judgements = evaluated(VACUUM, f"{folder}/hall.jsonl")
         assert judgements["R2"]["verdict"] == "satisfied"
         print(f"{minutes:g} min: {seconds:.1f} s, {minutes * 60 / seconds:.0f} times real time, {megabytes:.0f} MB")
 
