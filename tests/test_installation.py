@@ -23,6 +23,12 @@ EXAMPLES = {
 """The extra that each needs, and the options for a small suite."""
 
 
+def test_every_package_goes_into_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
+    folders = (file.parent.relative_to(ROOT / "src") for file in ROOT.glob("src/situate/**/__init__.py"))
+    assert {".".join(folder.parts) for folder in folders} <= set(listed)
+
+
 @pytest.mark.slow
 def test_the_examples_run_from_a_wheel_with_the_extras_that_situate_asks_for(tmp_path):
     def call(*command, status=0):

@@ -56,7 +56,7 @@ def command(
     is_one_file = len(traces) == 1 and not traces[0].is_dir()
     errors: tuple[Diagnostic, ...] = ()
     try:
-        with nullcontext() if live else show_progress() as progress:
+        with nullcontext() if live else show_progress("evaluate") as progress:
             results = evaluate_traces(
                 opened,
                 traces,

@@ -13,27 +13,27 @@ FIRST_LINE = 1.0
 """Seconds after the program's start. A command that is done by then needs no sign of life."""
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.5, 30.0
 """Seconds between two lines. The pause grows with the time taken, so that a long campaign does not flood the log."""
-_STARTING = "starting"
 _TERMINAL_SETTINGS = ("FORCE_COLOR", "TTY_COMPATIBLE")
 """With these, Rich may take a pipe for a terminal."""
 
 
-def show_progress() -> AbstractContextManager[Progress]:
+def show_progress(first: str = "starting") -> AbstractContextManager[Progress]:
+    """`first` is shown until a stage reports."""
     if not (sys.stderr.isatty() or any(name in os.environ for name in _TERMINAL_SETTINGS)):
-        return _lines()  # without loading Rich
+        return _lines(first)  # without loading Rich
     from rich.console import Console
 
-    return _bars() if Console(stderr=True).is_terminal else _lines()
+    return _bars(first) if Console(stderr=True).is_terminal else _lines(first)
 
 
 @contextmanager
-def _bars() -> Iterator[Progress]:
+def _bars(first: str) -> Iterator[Progress]:
     from rich import progress as rich
     from rich.console import Console
 
     columns = rich.TextColumn("{task.description:<12}", markup=False), rich.BarColumn(), rich.MofNCompleteColumn()
     with rich.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bars:
-        starting = bars.add_task(_STARTING, total=None)
+        starting = bars.add_task(first, total=None)
         tasks: dict[str, rich.TaskID] = {}
 
         def report(stage: str, done: int, total: int) -> None:
@@ -49,12 +49,12 @@ def _bars() -> Iterator[Progress]:
 
 
 @contextmanager
-def _lines() -> Iterator[Progress]:
+def _lines(first: str) -> Iterator[Progress]:
     """A line when a stage is done. Meanwhile a thread repeats the last report, as one step alone may take minutes."""
     # The processor time so far stands in for the time that Python took to start.
     started = time.monotonic() - time.process_time()
     is_over = threading.Event()
-    state = _STARTING
+    state = first
 
     def report(stage: str, done: int, total: int) -> None:
         nonlocal state
