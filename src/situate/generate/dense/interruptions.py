@@ -20,12 +20,14 @@ from situate.generate.dense.rows import CANDIDATES, Row, Stroke
 from situate.generate.dense.switches import Board, Switch
 from situate.generate.dense.timing import walk_up
 from situate.generate.missions.pace import RESTART, Pace
-from situate.model.event import Appear, Event
+from situate.model.event import Appear, Event, Send
 from situate.model.expression import Expression
 
 SIZES = (1, 1, 2, 2, 2, 3)
 """Of an interruption, in switches."""
 GAPS = (0.0, 0.1, 0.3, 0.6, 1.1)
+AT_ONCE = 0.1
+"""Seconds from its cue within which a stroke is sure to meet the moment."""
 HELD, LEFT_ON = 0.5, 0.6
 """The shares of interruptions that last as long as they may, and that leave on what has a far deadline."""
 WITHOUT_JOB = "idle", "ordered"
@@ -134,8 +136,11 @@ class Interrupter:
         strokes, left_on = interruption.strokes, interruption.left_on
         names = [(one.switch.family, one.is_on, self.is_far(one.switch), one.switch is left_on) for one in strokes]
         stage = moment if moment in WITHOUT_JOB else "on a job"
-        for name in names:
+        for name, stroke in zip(names, strokes, strict=True):
             yield "moment", moment, name
+            # Most moments are soon over, and it is a message that takes a robot out of what it is doing.
+            if stroke.time <= AT_ONCE and isinstance(stroke.switch.on, Send):
+                yield "at once", moment, name
         for (name, one), (following, other) in pairwise(zip(names, strokes, strict=True)):
             gap = other.time - one.time
             yield "gap", stage, (name, following, gap == 0, gap > max(GAPS))

@@ -262,7 +262,7 @@ class _Shift:
         moments += [(where, kind) for kind in kinds for where in ("before", "in")]
         random.shuffle(moments)
         for where, kind in cycle(moments):
-            arriving = self._near(self._targets(), random.choice((0.0, pace.length)))
+            arriving = self._near(self._targets(), random.choice((0.0, 0.0, pace.length)))
             if where == "setting off":
                 yield where, Cue(delay=random.choice((0.1, 0.3, 1.0)))
             elif where == "under way" or not (arriving or kind):
