@@ -8,8 +8,8 @@ import pytest
 from situate.coverage.interactions import space_of
 from situate.coverage.measure import measure_trace
 from situate.generate.dense import rows
+from situate.generate.dense.challenges import Challenges
 from situate.generate.dense.switches import Switch
-from situate.generate.dense.trials import Trials
 from situate.generate.order import in_order_of_promise
 from situate.generate.rehearsal import rehearse
 from situate.generate.strategies.dense import fresh_tests
@@ -182,26 +182,26 @@ def test_some_objects_are_noticed_by_the_farther_sense_alone_so_that_the_nearer_
     assert any(min(own) > 0.9 and max(own) <= 1.5 for own in gaps)
 
 
-def test_a_trial_is_worth_less_if_it_is_masked_is_cut_short_or_has_been_had():
+def test_a_challenge_is_worth_less_if_it_is_masked_is_cut_short_or_has_been_had():
     stimuli = space_of(stated(WARMTH)).stimuli
     seen, warm, rings = (
         Switch(name, Send(name), when_on=[(stimuli.messages[name], None)]) for name in ("seen", "warm", "rings")
     )
-    trials = Trials(stimuli)
+    challenges = Challenges(stimuli)
 
     def features(follower, gap, end=5.0):
         row = rows.Row({}, 0.0, [], Counter(), {})
         row.toggle(seen)
         row.wait(gap)
         row.toggle(follower)
-        return trials.features(trials.marks([], row), 2, end, is_cued=False)
+        return challenges.features(challenges.marks([], row), 2, end, is_cued=False)
 
-    clear = trials.worth(features(rings, 0.5))
-    assert clear == trials.worth(features(rings, 1.5))
-    assert trials.worth(features(warm, 0.5)) < trials.worth(features(warm, 1.5))
-    assert trials.worth(features(rings, 0.5, end=0.8)) < clear
-    trials.note(features(rings, 0.5))
-    assert trials.worth(features(rings, 0.5)) < trials.worth(features(rings, 0.1)) < clear
+    clear = challenges.worth(features(rings, 0.5))
+    assert clear == challenges.worth(features(rings, 1.5))
+    assert challenges.worth(features(warm, 0.5)) < challenges.worth(features(warm, 1.5))
+    assert challenges.worth(features(rings, 0.5, end=0.8)) < clear
+    challenges.note(features(rings, 0.5))
+    assert challenges.worth(features(rings, 0.5)) < challenges.worth(features(rings, 0.1)) < clear
 
 
 def test_the_opening_runs_first_however_little_it_promises():

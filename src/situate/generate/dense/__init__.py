@@ -3,7 +3,7 @@
 `cast` chooses a test's objects, `switches` says what the test can do with them, and `fairness` what it must not do.
 `rows` has the means to draw when it does what, and `maker` puts these together.
 
-Without missions, `free_rows` draws in one of the `styles`, and chooses by `trials`. In missions, `mission_rows` draws
-while `missions` keeps the robot under way; `shifts` and `meetings` have few stimuli at chosen moments instead, which
-`interruptions` draws.
+Without missions, `free_rows` draws in one of the `styles`, and chooses by `challenges`. In missions, `mission_rows`
+draws while `missions` keeps the robot under way; `shifts` and `meetings` have few stimuli at chosen moments instead,
+which `interruptions` draws.
 """

@@ -1,7 +1,7 @@
-"""Draws the row of a test without a mission: bursts that are chosen for their trials, and the style's episodes.
+"""Draws the row of a test without a mission: bursts that are chosen for their challenges, and the style's episodes.
 
 The size of a burst and the quiet after it are drawn beforehand, and are not up for choice: the largest would always
-have most that is new. Of the candidates with the best trials, new interactions decide.
+have most that is new. Of the candidates with the best challenges, new interactions decide.
 """
 
 import math
@@ -11,11 +11,11 @@ from random import Random
 
 from situate.coverage.interactions import InteractionCounter, InteractionSpace
 from situate.generate.dense import rows
+from situate.generate.dense.challenges import Challenges, Feature, Mark
 from situate.generate.dense.fairness import MARGIN
 from situate.generate.dense.rows import TEMPOS, Row, RowDrawer, Stroke
 from situate.generate.dense.styles import Background, Drumming, Episode, Held, Obstacles, Silence, Style
 from situate.generate.dense.switches import Board, Switch
-from situate.generate.dense.trials import Feature, Mark, Trials
 
 SIZES = (2, 2, 3, 3, 3, 4, 4, 5, 6)
 """Of a burst, in switches that are switched on."""
@@ -27,7 +27,7 @@ STAYS = (0.1, 0.2, 0.5, 1.2, math.inf, math.inf)
 UNASKING = 0.25
 """How often a family is chosen that asks nothing of the robot, against one that does."""
 INTERACTIONS = 0.25
-"""What a candidate's interactions weigh against its trials, for each finalist: with many of those, they lead."""
+"""What a candidate's interactions weigh against its challenges, for each finalist: with many of those, they lead."""
 WAIT = 1.5
 """The seconds that a robot is taken to need until it turns before an obstacle."""
 HOLDS_ON_CUE = (0.0, 0.0, 5.0, 0.0, 1.0)
@@ -38,11 +38,17 @@ class FreeRowDrawer(RowDrawer):
     _clearings = 2
 
     def __init__(
-        self, space: InteractionSpace, had: set[int], trials: Trials, board: Board, random: Random, finalists: int
+        self,
+        space: InteractionSpace,
+        had: set[int],
+        challenges: Challenges,
+        board: Board,
+        random: Random,
+        finalists: int,
     ) -> None:
-        """Interactions are dear to count, so only the `finalists` with the best trials have theirs counted."""
+        """Interactions are dear to count, so only the `finalists` with the best challenges have theirs counted."""
         super().__init__(space, had, board, random)
-        self._trials = trials
+        self._challenges = challenges
         self._finalists = finalists
         self._marks: list[Mark] = []
         self._rest = max(self._windows) + MARGIN
@@ -152,7 +158,7 @@ class FreeRowDrawer(RowDrawer):
         for family in self._families.values():
             switch = self._random.choice([one for one in family if not one.needs] or family)
             stimuli = [stimulus for stimulus, _ in (*switch.when_on, *switch.when_off)]
-            if self._trials.asks(switch) and self._board.spacing.keys().isdisjoint(stimuli):
+            if self._challenges.asks(switch) and self._board.spacing.keys().isdisjoint(stimuli):
                 chosen.append(switch)
 
         def beat(row: Row) -> None:
@@ -169,7 +175,7 @@ class FreeRowDrawer(RowDrawer):
         for family in self._families.values() if held in ("states", "both") else ():
             # The one with most to tell the robot. The family's others still come and go.
             switch = max(self._random.sample(family, len(family)), key=lambda one: len(one.when_on))
-            if switch.off and self._trials.asks(switch) and self._random.random() < 0.7:
+            if switch.off and self._challenges.asks(switch) and self._random.random() < 0.7:
                 chosen.append(switch)
         self._keep_best(lambda row: self._pile_up(row, TEMPOS[1], chosen), 1)
         self._background = list(self._row.on)
@@ -214,7 +220,7 @@ class FreeRowDrawer(RowDrawer):
                 leaving[switch] = row.time
         families = [[one for one in family if one not in without] for family in self._families.values()]
         families = [family for family in families if family]
-        weights = [1.0 if self._trials.asks(family[0]) else UNASKING for family in families]
+        weights = [1.0 if self._challenges.asks(family[0]) else UNASKING for family in families]
         for number, family in enumerate(random.choices(families, weights, k=size) if families else ()):
             switch = random.choice(family)
             time = row.time + (random.choice(gaps) if number else 0.0)
@@ -255,11 +261,11 @@ class FreeRowDrawer(RowDrawer):
         for _ in range(rows.CANDIDATES):
             row = self._row.branch()
             make(row)
-            marks = self._trials.marks(self._marks, row)
-            features = self._trials.features(marks, len(row.strokes), row.time + quiet, is_cued)
+            marks = self._challenges.marks(self._marks, row)
+            features = self._challenges.features(marks, len(row.strokes), row.time + quiet, is_cued)
             # A slow burst is paid for in time.
             share = (quiet + self._rest) / (quiet + self._rest + row.time - self._row.time)
-            candidates.append((self._trials.worth(features) * share, row, features))
+            candidates.append((self._challenges.worth(features) * share, row, features))
         candidates.sort(key=lambda candidate: -candidate[0])
         finalists: list[tuple[float, Row, dict[Feature, float], InteractionCounter]] = []
         weight = INTERACTIONS * self._finalists
@@ -269,10 +275,10 @@ class FreeRowDrawer(RowDrawer):
                 finalists.append((worth + weight * self._worth(counter), row, features, counter))
         if finalists:
             _, row, features, counter = max(finalists, key=lambda finalist: finalist[0])
-            self._trials.note(features)
+            self._challenges.note(features)
             self._keep(row, counter)
         self._row.wait(quiet)
 
     def _keep(self, row: Row, counter: InteractionCounter) -> None:
-        self._marks = self._trials.marks(self._marks, row)
+        self._marks = self._challenges.marks(self._marks, row)
         super()._keep(row, counter)

@@ -17,6 +17,7 @@ from situate.coverage.stimuli import Wording
 from situate.generate.assumptions import BreaksAssumptions
 from situate.generate.builder import Result
 from situate.generate.dense.cast import MAX_MESSAGES, Cast, Caster
+from situate.generate.dense.challenges import Challenges
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.free_rows import FreeRowDrawer
 from situate.generate.dense.interruptions import Interrupter
@@ -29,7 +30,6 @@ from situate.generate.dense.styles import Style
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
 from situate.generate.dense.tolerated import fault_events
-from situate.generate.dense.trials import Trials
 from situate.generate.draft import SLACK, Draft
 from situate.generate.plan import LEAD, Plan
 from situate.generate.solver.demand import Unknown
@@ -57,7 +57,7 @@ class DenseMaker:
         self._space = space_of(specification)
         self._had = self._space.union(had)
         self._had_last: set[int] = set()  # in last words
-        self._trials = Trials(self._space.stimuli)
+        self._challenges = Challenges(self._space.stimuli)
         self._fairness = Fairness(suite.stager.agency, suite.stager.pace, self._space.stimuli)
         self._caster = Caster(suite, self._space.stimuli, self._fairness)
         self._errands = Errands(suite, self._fairness) if specification.missions else None
@@ -170,7 +170,7 @@ class DenseMaker:
 
     def _free_row(self, board: Board, style: Style) -> tuple[list[Stroke], float]:
         """With when it is taken to end."""
-        drawer = FreeRowDrawer(self._space, self._had, self._trials, board, self._random, self._finalists)
+        drawer = FreeRowDrawer(self._space, self._had, self._challenges, board, self._random, self._finalists)
         start, end = LEADS[(self._made - 1) % len(LEADS)], style.seconds - 2 * SLACK
         if style.is_cued and board.obstacles:
             strokes = drawer.draw_before_obstacles(start, end)

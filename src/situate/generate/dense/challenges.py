@@ -1,9 +1,9 @@
-"""Values a burst by its trials: what it asks of the robot, in which company, and whether a wrong answer would show.
+"""Values a burst by its challenges: what it asks of the robot, amid what, and whether a wrong answer would show.
 
-A stimulus that sets a deadline is a trial. Its features are the states in force, and each neighbour with its gap. A
-trial is *masked* if something else demands the same of the robot before the deadline, or excuses it: a robot that
-forgets to slow down for a person passes if it is paused just then. A feature counts apart, and for less, where it is
-masked. The more often the tests have had a feature, the less it is worth. Times are in seconds.
+A stimulus that sets a deadline is a challenge. Its features are the states in force, and each neighbour with its gap.
+A challenge is *masked* if something else demands the same of the robot before the deadline, or excuses it: a robot
+that forgets to slow down for a person passes if it is paused just then. A feature counts apart, and for less, where
+it is masked. The more often the tests have had a feature, the less it is worth. Times are in seconds.
 """
 
 from bisect import bisect_left
@@ -42,7 +42,7 @@ class Kind(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A stroke, as a trial or as a neighbour."""
+    """A stroke, as a challenge or as a neighbour."""
 
     time: float
     switch: Switch
@@ -51,7 +51,7 @@ class Mark(NamedTuple):
     on: dict[Switch, float]  # after it, with since when
 
 
-class Trials:
+class Challenges:
     def __init__(self, stimuli: Stimuli) -> None:
         self._stimuli = stimuli
         self._had = Counter[Feature]()
