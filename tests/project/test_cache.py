@@ -290,4 +290,8 @@ def test_the_readers_of_a_model_look_outside_only_through_probes():
     probes = {"nearby: home.resolve", "nearby: path.is_file", "nearby: path.open"}
     before_reading = {"ros_map: path.is_file", "ros_map: image.is_file", "road_network: path.exists"}
     of_no_file = {"ros_map: Image.open", "resolver: self.resolve"}
-    assert found == probes | before_reading | of_no_file
+    in_the_key = {  # the grammars are part of the installation's digest
+        "parse_tables: (_FOLDER / f'{name}.lark').read_text",
+        "parse_tables: _tables_file(grammar).read_bytes",
+    }
+    assert found == probes | before_reading | of_no_file | in_the_key
