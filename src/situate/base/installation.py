@@ -8,6 +8,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 _SOURCES = (".py", ".lark", ".tables", ".ttl", ".ecore")
+_LEFT_IN_A_CLONE = "situate.egg-info"
+"""By pip. It is on the path or not, depending on how Python was started."""
 
 
 def installation_digest(packages: Iterable[str]) -> bytes:
@@ -26,7 +28,8 @@ def _distributions() -> Iterator[str]:
     """The names of their folders hold their versions. To ask `importlib.metadata` would take many times as long."""
     for folder in sys.path:
         with suppress(OSError):
-            yield from sorted(name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info")))
+            names = set(os.listdir(folder)) - {_LEFT_IN_A_CLONE}
+            yield from sorted(name for name in names if name.endswith((".dist-info", ".egg-info")))
 
 
 def _source_files(package: str) -> Iterator[str]:
