@@ -123,7 +123,7 @@ def test_a_second_call_goes_on_with_new_tests_and_passing_runs_are_only_counted(
 @pytest.mark.parametrize(("strategy", "why"), [("minimal", "placed anew"), ("dense", "A dense test")])
 @pytest.mark.long
 def test_few_failures_of_a_kind_are_kept_and_each_happens_again(tmp_path, monkeypatch, strategy, why):
-    monkeypatch.setattr(failures, "KEPT_OF_A_KIND", 3)
+    monkeypatch.setattr(failures, "KEPT_OF_A_KIND", 4)  # the dense suite alone fails three times
     project, news = write_yard(tmp_path), []
     settings = project / "situate.toml"
     settings.write_text(settings.read_text().replace("minimal", strategy))

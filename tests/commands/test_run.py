@@ -163,7 +163,8 @@ def test_the_vacuum_passes_and_covers_its_goals(tmp_path, emf_check):
 @pytest.mark.long
 def test_the_vacuum_has_the_same_files_on_any_number_of_workers(tmp_path):
     one, two = tmp_path / "one", tmp_path / "two"
-    situate.run_project(VACUUM, out=one, jobs=1)
+    situate.run_project(VACUUM, out=two, jobs=1)
+    two.rename(one)  # the report's commands name the folder
     situate.run_project(VACUUM, out=two, jobs=2)
     first, second = ({k: v for k, v in files_in(out).items() if not k.startswith(".")} for out in (one, two))
     assert first and [name for name in first.keys() | second.keys() if first.get(name) != second.get(name)] == []
