@@ -15,6 +15,7 @@ from collections.abc import Collection, Iterable
 from itertools import combinations, product
 from typing import Literal, NamedTuple, get_args
 
+from situate.base.remembering import remembering_last
 from situate.coverage.agency import Agency
 from situate.coverage.missions import phases_of
 from situate.coverage.stimuli import Stimuli
@@ -154,13 +155,7 @@ def _bounded(groups: list[list[int]]) -> list[list[int]]:
     return kept
 
 
-_last: list[InteractionSpace] = []  # a specification has no hash, and callers stay with one
-
-
-def space_of(specification: Specification) -> InteractionSpace:
-    if not _last or _last[0].specification is not specification:
-        _last[:] = [InteractionSpace(specification)]
-    return _last[0]
+space_of = remembering_last(InteractionSpace)
 
 
 class InteractionCounter:

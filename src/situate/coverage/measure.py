@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from situate.base.remembering import remembering_last
 from situate.coverage.faults import FaultGoal, FaultObserver
 from situate.coverage.goal import Breaks, Goal, Happens, Matches, Violates
 from situate.coverage.goals import list_goals
@@ -127,7 +128,9 @@ class CoverageMeter:
         return replace(result, broken=broken, covered=covered, interactions=interactions, pairs=pairs)
 
 
-_last: list[CoverageMeter] = []  # a specification has no hash, and callers stay with one
+@remembering_last
+def _meter_of(specification: Specification) -> CoverageMeter:
+    return CoverageMeter(specification, list_goals(specification), specification.criteria)
 
 
 def measure_trace(
@@ -139,11 +142,7 @@ def measure_trace(
     shortcut: Shortcut | None = None,
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
-    meter = _last[0] if _last else None
-    if meter is None or meter.specification is not specification:
-        meter = CoverageMeter(specification, list_goals(specification), specification.criteria)
-        _last[:] = [meter]
-    return meter.measure(records, on_failure, with_demands=with_demands, shortcut=shortcut)
+    return _meter_of(specification).measure(records, on_failure, with_demands=with_demands, shortcut=shortcut)
 
 
 class _GoalCounter:

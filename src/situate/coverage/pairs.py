@@ -19,6 +19,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Literal, get_args
 
+from situate.base.remembering import remembering_last
 from situate.coverage.goal import Follows, Goal
 from situate.coverage.triggers import can_be_timed, triggers_of, window_of
 from situate.model.specification import Specification
@@ -173,13 +174,7 @@ def _named(times: Iterable[int], name: str) -> Iterator[tuple[int, str]]:
     return ((time, name) for time in times)
 
 
-_last: list[PairSpace] = []  # a specification has no hash, and callers stay with one
-
-
-def pairs_of(specification: Specification) -> PairSpace:
-    if not _last or _last[0].specification is not specification:
-        _last[:] = [PairSpace(specification)]
-    return _last[0]
+pairs_of = remembering_last(PairSpace)
 
 
 class PairObserver:

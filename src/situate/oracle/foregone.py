@@ -11,6 +11,7 @@ is never called foregone, while one that only physics keeps, such as a speed lim
 from collections.abc import Sequence
 from dataclasses import replace
 
+from situate.base.remembering import remembering_last
 from situate.model import expression as e
 from situate.model.expression import FALSE, TRUE, Expression, Fragment, Temporal
 from situate.model.scenario import Final, Interim, Let, MessageStep, Property, Requirement, Scenario
@@ -80,23 +81,19 @@ def _demanded(requirement: Requirement) -> list[Expression]:
     return [condition_of(step) for step in p.all_steps(unfold(requirement).assertion)]
 
 
-_latest: list[tuple[Specification, dict[str, Copy]]] = []  # a specification has no hash, and callers stay with one
-
-
+@remembering_last
 def _copies(specification: Specification) -> dict[str, Copy]:
     """By name, for the requirements that a controller cannot plainly fail."""
-    if not _latest or _latest[0][0] is not specification:
-        influence, copies = Influence(specification), {}
-        is_known = specification.simulated is not None and not specification.has_world_hook  # else they may do anything
-        for name, requirement in specification.requirements.items() if is_known else ():
-            if isinstance(requirement, Property):
-                copy: Copy | None = _property_at_worst(requirement, influence)
-            else:
-                copy = _scenario_at_worst(requirement, influence)
-            if copy:
-                copies[name] = copy
-        _latest[:] = [(specification, copies)]
-    return _latest[0][1]
+    influence, copies = Influence(specification), {}
+    is_known = specification.simulated is not None and not specification.has_world_hook  # else they may do anything
+    for name, requirement in specification.requirements.items() if is_known else ():
+        if isinstance(requirement, Property):
+            copy: Copy | None = _property_at_worst(requirement, influence)
+        else:
+            copy = _scenario_at_worst(requirement, influence)
+        if copy:
+            copies[name] = copy
+    return copies
 
 
 def _at_worst(node: Expression, influence: Influence, helps: bool = True) -> Expression:
