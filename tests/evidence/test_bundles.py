@@ -13,6 +13,7 @@ import pytest
 from rosbags import rosbag2
 
 import situate
+from situate.report import packing
 from situate.ros import standard
 from situate.ros.types import encoded, standard_types
 from tests.benches import project_with
@@ -109,7 +110,7 @@ def test_results_that_do_not_follow_from_the_traces_do_not_verify(handover, repa
 def test_neither_does_a_looser_requirement_or_another_junit_file(handover, repacked):
     model, junit = "model/robot/model.scn", "out/junit.xml"
     assert 'turns out to be "satisfied"' in problems(repacked({model: handover.files[model].replace(b"0.6 m", b"6 m")}))
-    assert "junit.xml does not say" in problems(
+    assert "junit.xml is not the file" in problems(
         repacked({junit: handover.files[junit].replace(b"failure", b"skipped")})
     )
 
@@ -200,10 +201,14 @@ def test_a_nets_results_verify_with_a_kept_test(tmp_path):
     ("old", "new", "told"),
     [
         (b"1 of 1 requirement is violated", b"Every requirement was tested, and none is violated", "section 'answer'"),
+        (b"<main>", b'<main>data-command="<style>#answer { display: none }</style>"', "its head"),
         *(
             pytest.param(*case, marks=[pytest.mark.slow, pytest.mark.long])
             for case in (
                 (b'<section id="failures">', b'<section id="failures" hidden>', "section 'failures'"),
+                (b"<main>", b'<main><details class="shrunk"><h1>All is well</h1></details>', "its head"),
+                (b"</main>", b'<section id="searches">All is well</section></main>', "its sections"),
+                (b"</noscript>", b'</noscript><div id="bound"><div>All is well</div></div>', "section 'matrix'"),
                 (b"</style>", b".bad { display: none }</style>", "its head"),
                 (b"</html>", b"</html>All is well.", "section 'evidence'"),
                 (b'id="run-list">', b'id="run-list">AAAA', "its table of runs"),
@@ -273,10 +278,15 @@ def test_what_a_program_printed_as_it_broke_off_stays_at_home(tmp_path, has_net)
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_failures_that_a_search_has_found_since_the_report_are_handed_over_too(tmp_path):
+def test_failures_that_a_search_has_found_since_the_report_are_handed_over_too(tmp_path, monkeypatch):
     project, out, to = write_yard(tmp_path / "yard"), tmp_path / "out", tmp_path / "to.zip"
     situate.run_project(project, out=out, sut="silent", jobs=1)
     situate.falsify_tests(project, out=out, sut="silent", budget=2, jobs=1)
+    monkeypatch.setattr(packing, "MOST_REPLAYS", 0)  # the page then has a note on that, which is not compared
     assert "failure" in situate.bundle_results(project, out=out, to=to).unchecked[0]
     with zipfile.ZipFile(to) as archive:
-        assert b"found by search" in archive.read(PAGE)
+        page = archive.read(PAGE)
+    assert b"found by search" in page and b'id="bound"' in page
+    assert b'class="shrunk"' in (out / "report.html").read_bytes() and b'class="shrunk"' not in page
+    monkeypatch.undo()
+    assert situate.verify_bundle(to).status() == 0

@@ -23,7 +23,8 @@ SUMMARIES = {
     "bag": "Save runs as MCAP bags with standard ROS 2 types, for Foxglove, RViz and PlotJuggler.",
     "bundle": "Pack the results and the report, with their traces and the model, into one file that anyone can verify.",
     "verify": (
-        "Check a bundle's hashes and judge its traces again, running none of its code. Status 0: all agrees; 1: not."
+        "Check a bundle's hashes and judge its traces again, running none of its code. Status 0: all agrees; 1: not;"
+        " 4: the verdicts do, in a bundle of another version."
     ),
     "compare": (
         "Compare two versions of a system. Status 0: nothing newly fails; 1: something does; 3: it cannot be told."

@@ -38,11 +38,13 @@ def bundle_results(
     return verification
 
 
-def verify_bundle(bundle: PathLike, *, progress: Progress | None = None) -> Verification:
+def verify_bundle(
+    bundle: PathLike, *, report: PathLike | None = None, progress: Progress | None = None
+) -> Verification:
     """Checks a bundle's hashes, judges each trace again, and compares the results. It runs none of the bundle's code.
 
-    What does not agree is a result, and raises nothing.
+    What does not agree is a result, and raises nothing. If the verdicts agree, a page of them is drawn to `report`.
     """
     from situate.evidence.checking import verify
 
-    return verify(Path(bundle), progress)
+    return verify(Path(bundle), progress, None if report is None else Path(report))

@@ -31,6 +31,7 @@ _BLOCK = 1 << 20
 
 class Manifest(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
+    build: str = ""  # the digest of the situate that made it
     project: str  # the folder with situate.toml
     places: dict[str, str]  # where files are now that the model or the results name by an absolute path
     falsified: dict[str, int] = {}  # for each requirement, the failures that a search kept; their traces are not packed

@@ -3,14 +3,17 @@
 Nothing that the bundle says of a verdict is used, and none of it is run: it is read by the readers of `evaluate` alone.
 The manifest may have been rewritten along with a file, so the results must also follow from the files, and each file
 must be one that they rest on.
+
+Another version of situate may word a failure, count goals or draw the report in another way, and nothing tells that
+from a forgery. So in its bundles such a difference is *unconfirmed*, and only one in the verdicts is a problem. A
+forger who claims another version thus gains no status 0, and the results that are returned are those worked out here.
 """
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
@@ -22,41 +25,74 @@ from situate.campaign.results import summed_up
 from situate.campaign.verdicts import as_listed
 from situate.campaign.workspace import Workspace
 from situate.evidence.archive import OUT, Manifest, unpack
+from situate.evidence.build import build_digest
 from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, trace_files, waivers_of
-from situate.evidence.goals import wrong_goals
-from situate.evidence.page import wrong_part
+from situate.evidence.differences import one_of_each_key, wrong_details, wrong_verdicts
+from situate.evidence.goals import checked_goals
+from situate.evidence.page import own_page, wrong_part
 from situate.evidence.verification import Verification
 from situate.model.verdict import TraceResult
 from situate.recordings.recording import digest_of
 from situate.report.wording import counted
 from situate.store import layout
+from situate.store.documents import as_json
+from situate.store.files import replacing_own
 from situate.store.results import Results
 
 _STATED = ("product", "date", "project", "systems", "stopped", "outdated", "retired", "further")
 """Of the results: what only the machine that made them could know."""
-_MOST_PROBLEMS = 100
+_MOST_LINES = 100
+_OWN_PAGE = b"<!-- situate verify has drawn this page -->\n"
 
 
-def verify(path: Path, progress: Progress | None = None) -> Verification:
+@dataclass(frozen=True)
+class _Findings:
+    problems: Sequence[str] = ()
+    unconfirmed: Sequence[str] = ()
+    results: Results | None = None  # only if there is no problem
+
+
+def verify(path: Path, progress: Progress | None = None, report: Path | None = None) -> Verification:
     """Raises InputError for a file that is no bundle, or is not safe to unpack."""
     with TemporaryDirectory(prefix="situate-") as scratch:
         root = Path(scratch).resolve()
         manifest, names = unpack(path, root)
-        problems, results = list(_wrong_hashes(root, manifest, names)), None
-        if not problems:
+        found, page = _Findings(list(_wrong_hashes(root, manifest, names))), None
+        if not found.problems:
             try:
                 with moved_into(root, manifest.places):
-                    problems, results = _judged_again(root, manifest, progress)
+                    workspace = Workspace(root / manifest.project, root / OUT, progress=progress)
+                    found = _judged_again(workspace, root, manifest)
+                    if report and found.results:
+                        page = own_page(workspace.project, workspace.folder, found.results, manifest.falsified)
             except InputError as error:
                 problems = [str(diagnostic).partition("\n")[0] for diagnostic in error.diagnostics]
                 problems[0] += f" ({error.diagnostics[0].hint})" if error.diagnostics[0].hint else ""
+                found = _Findings(problems)
             except RefutedProof as error:
-                problems = [str(error)]
-    told = tuple(problem.replace(f"{root}/", "") for problem in problems[:_MOST_PROBLEMS])
-    verification = Verification(sha256=digest_of(path), files=len(names), problems=told)
-    if told or results is None:
-        return verification
-    return replace(verification, results=results, unchecked=tuple(_unchecked(results, manifest)))
+                found = _Findings([str(error)])
+    if report and page:
+        with replacing_own(report, _is_own_page) as partial:
+            partial.write_bytes(page.encode(errors="replace") + _OWN_PAGE)
+    return Verification(
+        sha256=digest_of(path),
+        files=len(names),
+        problems=_told(found.problems, root),
+        results=found.results,
+        unconfirmed=_told(found.unconfirmed, root),
+        unchecked=tuple(_unchecked(found.results, manifest)) if found.results else (),
+    )
+
+
+def _is_own_page(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().endswith(_OWN_PAGE)
+
+
+def _told(lines: Sequence[str], root: Path) -> tuple[str, ...]:
+    told = [line.replace(f"{root}/", "") for line in lines[:_MOST_LINES]]
+    if len(lines) > _MOST_LINES:
+        told.append(f"… and {len(lines) - _MOST_LINES} more")
+    return tuple(told)
 
 
 def _unchecked(results: Results, manifest: Manifest) -> Iterator[str]:
@@ -70,7 +106,7 @@ def _unchecked(results: Results, manifest: Manifest) -> Iterator[str]:
         yield "the goals that each test ticks ahead of its run"
     if results.coverage.infeasible:
         yield "the reasons that are given for infeasible goals; that they are infeasible has been proved again"
-    yield f"in {layout.PAGE}: the replays, the times to spare, the shrunk cases, the searches and the commands"
+    yield f"in {layout.PAGE}: the replays, the times to spare and the commands"
 
 
 def _wrong_hashes(root: Path, manifest: Manifest, names: list[str]) -> Iterator[str]:
@@ -83,38 +119,51 @@ def _wrong_hashes(root: Path, manifest: Manifest, names: list[str]) -> Iterator[
             yield f"{name} has been changed"
 
 
-def _judged_again(root: Path, manifest: Manifest, progress: Progress | None) -> tuple[list[str], Results | None]:
-    workspace = Workspace(root / manifest.project, root / OUT, progress=progress)
-    folder, stated = workspace.folder, workspace.folder.read_results()
-    problems = list(_wrong_files(workspace, root, manifest, stated))
-    if problems:
-        return problems, None
+def _judged_again(workspace: Workspace, root: Path, manifest: Manifest) -> _Findings:
+    stated = workspace.folder.read_results()
+    if problems := list(_wrong_files(workspace, root, manifest, stated)):
+        return _Findings(problems)
 
     judge, traces = TraceJudge.of(workspace.project), []
     for trace in stated.traces:
         traces.append(_verdicts(workspace, judge, trace))
         workspace.progress("evaluate", len(traces), len(stated.traces))
-    results = summed_up(workspace, folder.system(None), traces)
-    results = replace(results, **{key: getattr(stated, key) for key in _STATED})
-
-    for said, found in zip(stated.traces, results.traces, strict=True):
-        if said.sha256 != found.sha256:
+    for said, judged in zip(stated.traces, traces, strict=True):
+        if said.sha256 != judged.sha256:
             problems.append(f"{said.path} is not the trace that {layout.RESULTS} was made from")
-        else:
-            problems += _differences(said.path, _plain(said), _plain(found))
-    if not problems:
-        problems += _differences(
-            layout.RESULTS, _plain(replace(stated, traces=())), _plain(replace(results, traces=()))
-        )
-    if not problems:
-        problems += wrong_goals(workspace, results)
-        if waivers_of(folder, stated) is None:
-            problems.append(f"{layout.JUNIT} does not say what {layout.RESULTS} says")
-        if part := wrong_part(workspace.project, folder, stated, manifest.falsified):
-            problems.append(f"{layout.PAGE} does not show what {layout.RESULTS} says, in {part}")
-    if problems and stated.product != Results().product:
-        problems.insert(0, f"the bundle was made by {stated.product}, and this is {Results().product}: try that one")
-    return problems, results
+    if problems:
+        return _Findings(problems)
+
+    results, is_own = _summed_up(workspace, stated, traces), manifest.build == build_digest()
+    if problems := list(map(str, wrong_verdicts(stated, results))):
+        if not is_own:
+            problems.append(f"another version made the bundle ({stated.product}), and may have judged in another way")
+        return _Findings(problems)
+
+    details = list(one_of_each_key(wrong_details(stated, results)))
+    wrong_goals, goals = checked_goals(workspace, results)
+    doubts = [*_wrong_views(workspace, manifest, stated, are_right=not details), *wrong_goals, *details]
+    if is_own and doubts:
+        return _Findings([*wrong_goals, *details] or doubts)
+    if wrong_goals:  # they must not count in the coverage that is returned
+        (workspace.folder.path / layout.GOALS).write_bytes(as_json(goals))
+        results = _summed_up(workspace, stated, traces)
+    return _Findings(unconfirmed=doubts, results=results)
+
+
+def _summed_up(workspace: Workspace, stated: Results, traces: Sequence[TraceResult]) -> Results:
+    results = summed_up(workspace, workspace.folder.system(None), traces)
+    return replace(results, **{key: getattr(stated, key) for key in _STATED})
+
+
+def _wrong_views(workspace: Workspace, manifest: Manifest, stated: Results, *, are_right: bool) -> Iterator[str]:
+    """The page and the JUnit file. Only results that `are_right` are sure to fit the model, and can be drawn."""
+    if not are_right:
+        yield f"{layout.PAGE} has not been compared, as the details in {layout.RESULTS} differ"
+    elif part := wrong_part(workspace.project, workspace.folder, stated, manifest.falsified):
+        yield f"{layout.PAGE} is not the page that is drawn from {layout.RESULTS}: it differs first in {part}"
+    if waivers_of(workspace.folder, stated) is None:
+        yield f"{layout.JUNIT} is not the file that is written from {layout.RESULTS}"
 
 
 def _wrong_files(workspace: Workspace, root: Path, manifest: Manifest, stated: Results) -> Iterator[str]:
@@ -158,27 +207,3 @@ def _verdicts(workspace: Workspace, judge: TraceJudge, stated: TraceResult) -> T
     if sorted(found.covered) == sorted(stated.covered):  # the file of many requirements does not keep their order
         found = replace(found, covered=stated.covered)
     return replace(found, warnings=stated.warnings) if set(found.warnings) <= set(stated.warnings) else found
-
-
-def _plain(value: object) -> object:
-    """As JSON has it."""
-    return msgspec.json.decode(msgspec.json.encode(value))
-
-
-def _differences(subject: str, stated: object, found: object, key: str = "") -> Iterator[str]:
-    """Numbers may differ in their last digits, as another machine rounds a sine in another way."""
-    if isinstance(stated, dict) and isinstance(found, dict) and stated.keys() == found.keys():
-        for name in stated:
-            yield from _differences(subject, stated[name], found[name], f"{key}.{name}" if key else name)
-    elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
-        for index, pair in enumerate(zip(stated, found, strict=True)):
-            yield from _differences(subject, pair[0], pair[1], f"{key}[{index}]")
-    elif stated != found:
-        are_numbers = isinstance(stated, float) and isinstance(found, float)
-        if not (are_numbers and math.isclose(stated, found, rel_tol=1e-9, abs_tol=1e-12)):  # type: ignore[arg-type]
-            yield f"{subject}: {key} is said to be {_shown(stated)}, and turns out to be {_shown(found)}"
-
-
-def _shown(value: object) -> str:
-    text = msgspec.json.encode(value).decode()
-    return text if len(text) <= 100 else f"{text[:100]}…"

@@ -18,8 +18,9 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.base.text import read_text
 from situate.evidence.archive import MODEL, OUT, RECORDINGS, Manifest
+from situate.evidence.build import build_digest
 from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, waivers_of
-from situate.evidence.page import wrong_part
+from situate.evidence.page import without_searches, wrong_part
 from situate.evidence.quotes import UnquotedReader, without_quotes
 from situate.model.verdict import TraceResult
 from situate.project.loader import Project, ontology_of
@@ -80,10 +81,12 @@ class Packing:
             self._add_trace(trace)
         falsified = dict(sources_of(project, folder, results).falsified)
         public, unquoted = self._leave_out_quotes(results)
-        # A search may have found failures since the page was drawn, and the reader has to learn of those.
+        # The page may show shrunk cases. Or a search has found failures since, and the reader has to learn of those.
         if unquoted or wrong_part(project, folder, results, falsified):
             self._draw_page(public, unquoted)
-        self.manifest = Manifest(project=self._in_model(project.folder), places=self._places, falsified=falsified)
+        self.manifest = Manifest(
+            build=build_digest(), project=self._in_model(project.folder), places=self._places, falsified=falsified
+        )
 
     def _leave_out_quotes(self, results: Results) -> tuple[Results, dict[str, Path]]:
         """The results as they are packed, and the files that take the place of traces."""
@@ -99,7 +102,7 @@ class Packing:
         project, folder = self._project, self._folder
         reader, own = UnquotedReader(project, folder, unquoted), sources_of(project, folder, results)
         sources = dataclasses.replace(own, reader=reader, records=lambda trace: own.records(reader.packed(trace)))
-        page = report_page(project.specification, results, sources)
+        page = report_page(project.specification, results, without_searches(sources))
         self._write(f"{OUT}/{layout.PAGE}", page.encode(errors="replace"))
 
     def _in_model(self, file: Path) -> str:

@@ -1,7 +1,7 @@
-"""Holds a report against the one that its results give, by drawing that anew.
+"""Draws a bundle's report anew: to hold the packed one against it, or to be read in its place.
 
-What a page has from beyond a bundle cannot be drawn again: the searches, the shrunk cases, the paths in its commands,
-and the replays, which take in the simulators' files. Those parts are cut out of both pages. The rest must be the same
+The replays take in the simulators' files, which are not packed, and the commands name the paths of another machine. So
+these are blanked in both pages, each in its own place only, and neither can hold markup. The rest must be the same
 letter for letter, with the style and the script.
 """
 
@@ -10,10 +10,12 @@ import dataclasses
 import re
 import zlib
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from situate.evidence.archive import OUT
 from situate.evidence.contents import trace_and_scene
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
@@ -22,25 +24,30 @@ from situate.report.html import report_page
 from situate.report.replay.data import RunReplay
 from situate.report.replay.reader import ReplayReader
 from situate.report.run_list import RunList
-from situate.report.sources import sources_of
+from situate.report.sources import Sources, sources_of
 from situate.store.folder import OutputFolder
+from situate.store.layout import RunId
 from situate.store.results import Results
 
+_PACKED = r"[\w+/=]*</script>"
 _NOT_DRAWN_AGAIN = re.compile(
     "|".join(
         (
-            r'<section id="searches">.*?</section>',
-            r'<a href="#searches">Searches</a>',
-            r'<details class="shrunk".*?</details>',
-            r'<div id="bound".*?</div>\s*</div>',
             r"(?<=<code>)situate [^<]*",
             r'(?<=reproduces it">)situate [^<]*',
             r'data-command="[^"]*"',
-            r'<script type="text/plain" id="[\w-]+">[\w+/=]*</script>',  # the packed data
+            rf'(?<=id="run-list">){_PACKED}',
+            rf'(?<=id="case-list">){_PACKED}',
+            rf'(?<=id="ground">){_PACKED}(\s*<script type="text/plain" id="replay-\d+">{_PACKED})*',
+            # The note on the replays that found no room.
+            r'</noscript>(\s*<div id="bound" class="card">\s*<p>To stay small, this file holds the replays of '
+            r"\d+ runs?, the failing ones first, and not those of the other \d+\.\s*"
+            r"(The table leaves out the best \d+\.)?\s*This shows every run of the folder:</p>\s*"
+            r'<div class="command"><pre>situate [^<]*</pre><button type="button">Copy</button></div>\s*</div>)?',
         )
-    ),
-    re.DOTALL,
+    )
 )
+_BLANK = "\N{OBJECT REPLACEMENT CHARACTER}"
 _RUN_LIST = re.compile(r'<script type="text/plain" id="run-list">([\w+/=]*)</script>')
 _SECTION = re.compile(r'<section id="(\w+)"')
 _LONGEST_RUN_LIST = 200_000_000
@@ -51,10 +58,35 @@ class _NoReplays(ReplayReader):
         return RunReplay(problem="It is not compared.")
 
 
+class _BundleReader(ReplayReader):
+    """Reads nothing outside the unpacked bundle, and no catalogue, which may name templates and robots' models."""
+
+    catalogue = None
+
+    def allows(self, path: Path) -> bool:
+        return path.resolve().is_relative_to(self._folder.path.parent)
+
+    def replay(self, trace: TraceResult, most_records: int | None = None) -> RunReplay:
+        return super().replay(trace if RunId.of_trace(trace.path) else _moved(self._folder, trace), most_records)
+
+
+def without_searches(sources: Sources) -> Sources:
+    """A bundle has no files of searches or of shrunk cases, so nobody could check what its page said of them."""
+    return dataclasses.replace(sources, shrunk=(), histories=(), explanations=())
+
+
+def own_page(project: Project, folder: OutputFolder, results: Results, falsified: Mapping[str, int]) -> str:
+    """Of an unpacked bundle, with replays. It takes nothing from the packed page."""
+    sources = _sources(project, folder, results, falsified, _BundleReader(project, folder))
+    named = dataclasses.replace(sources, project="PROJECT", out=OUT, falsify_out="SEARCH")
+    return report_page(project.specification, results, named)
+
+
 def wrong_part(project: Project, folder: OutputFolder, results: Results, falsified: Mapping[str, int]) -> str | None:
     """The first part of the folder's page that does not follow from the results, in words."""
     stored = folder.page.read_bytes().decode(errors="replace")
-    drawn = _drawn(project, folder, results, falsified)
+    sources = _sources(project, folder, results, falsified, _NoReplays(project, folder))
+    drawn = report_page(project.specification, results, sources).encode(errors="replace").decode()
     stored_parts, drawn_parts = _parts(stored), _parts(drawn)
     if [name for name, _ in stored_parts] != [name for name, _ in drawn_parts]:
         return "its sections"
@@ -64,22 +96,26 @@ def wrong_part(project: Project, folder: OutputFolder, results: Results, falsifi
     return None if _run_list(stored) == _run_list(drawn) else "its table of runs"
 
 
-def _drawn(project: Project, folder: OutputFolder, results: Results, falsified: Mapping[str, int]) -> str:
-    sources = sources_of(project, folder, results)
+def _sources(
+    project: Project, folder: OutputFolder, results: Results, falsified: Mapping[str, int], reader: ReplayReader
+) -> Sources:
+    sources = without_searches(sources_of(project, folder, results))
 
     def records(trace: TraceResult) -> Iterable[Record]:
-        """From where the files are now."""
-        path, scene = trace_and_scene(folder, trace)
-        return sources.records(replace(trace, path=str(path.absolute()), scene=scene and str(scene)))
+        return sources.records(_moved(folder, trace))
 
-    reader = _NoReplays(project, folder)
-    reduced = dataclasses.replace(sources, reader=reader, records=records, shrunk=(), falsified=falsified)
-    return report_page(project.specification, results, reduced).encode(errors="replace").decode()
+    return dataclasses.replace(sources, reader=reader, records=records, falsified=falsified)
+
+
+def _moved(folder: OutputFolder, trace: TraceResult) -> TraceResult:
+    """With the paths at which its files are now."""
+    path, scene = trace_and_scene(folder, trace)
+    return replace(trace, path=str(path.absolute()), scene=scene and str(scene))
 
 
 def _parts(page: str) -> list[tuple[str, list[str]]]:
     """Each with its name and its words. The head comes last, as its title only repeats the answer."""
-    head, *rest = _SECTION.split(_NOT_DRAWN_AGAIN.sub("", page))
+    head, *rest = _SECTION.split(_NOT_DRAWN_AGAIN.sub(_BLANK, page))
     sections = [(f"its section '{name}'", text.split()) for name, text in zip(rest[::2], rest[1::2], strict=True)]
     return [*sections, ("its head", head.split())]
 

@@ -64,7 +64,9 @@ def print_results(results: Results) -> None:
     console.print(headline(results))
 
 
-def print_verification(results: Results | None, problems: Sequence[str], unchecked: Sequence[str], sha256: str) -> None:
+def print_verification(
+    results: Results | None, problems: Sequence[str], unconfirmed: Sequence[str], unchecked: Sequence[str], sha256: str
+) -> None:
     """`results` are those that a bundle has been found to show."""
     if results is None:
         print(*map(printable, problems), "The bundle does not verify.", sep="\n")
@@ -72,7 +74,16 @@ def print_verification(results: Results | None, problems: Sequence[str], uncheck
     print(*map(printable, evidence_lines(results)), "", sep="\n")
     print_results(results)
     print("\nNot checked:", *(f"- {printable(line)}" for line in unchecked), sep="\n")
-    print(f"\nThe bundle verifies: these results follow from its traces and its model.\nIts SHA-256 is {sha256}.")
+    if unconfirmed:
+        print("\nNot confirmed:", *(f"- {printable(line)}" for line in unconfirmed), sep="\n")
+        print(
+            "\nOnly the bundle's verdicts are confirmed. It says that another version of situate made it, which would"
+            "\nexplain these differences. So would a forgery. Go by the results above, which follow from its traces and"
+            "\nits model, and not by its own report: --report FILE.html draws a new one."
+        )
+    else:
+        print("\nThe bundle verifies: these results follow from its traces and its model.")
+    print(f"Its SHA-256 is {sha256}.")
 
 
 def printable(text: str) -> str:

@@ -93,7 +93,7 @@ class ReplayReader:
     def _read(self, trace: TraceResult, most_records: int | None) -> RunReplay:
         specification, failures = self._project.specification, list(_failures_of(trace))
         events, roads, lidars = self._setting_of(trace)
-        equipment = Equipment(self._catalogue if trace.simulator and trace.test else None, lidars)
+        equipment = Equipment(self.catalogue if trace.simulator and trace.test else None, lidars)
         reading, before = TracePass(specification, self._project.system, trace, failures, equipment), self.records_read
         run = reading.read(self._counted(self._records(trace, most_records)), events)
         if self.records_read - before == most_records:
@@ -152,7 +152,7 @@ class ReplayReader:
         return (), None, {}
 
     @cached_property
-    def _catalogue(self) -> Catalogue | None:
+    def catalogue(self) -> Catalogue | None:
         project = self._project
         with suppress(InputError):  # a simulator's command may need no target
             name = project.settings.simulation.target_name
