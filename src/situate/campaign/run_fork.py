@@ -27,6 +27,7 @@ from situate.simulate.adapter import SetupError, SimulationError
 from situate.simulate.job import Job, RunConfig, until_of
 from situate.sut.controller import describe_exit
 from situate.sut.reply import FellBehind
+from situate.sut.ros2 import keeper
 from situate.sut.usage import Usage, UsageWatcher
 
 LOG_LIMIT = 65_536
@@ -169,7 +170,7 @@ def _kill_children() -> None:
         with suppress(OSError):
             _state, parent, *_ = stat.read_bytes().rpartition(b")")[2].split()
             if int(parent) == os.getpid():
-                os.kill(int(stat.parent.name), signal.SIGKILL)
+                keeper.kill(int(stat.parent.name))  # it may be a ROS 2 node whose keeper we have just killed
 
 
 def _run_and_exit(

@@ -65,11 +65,15 @@ def _end_descendants() -> None:
     """A generation at a time: the children of those that are killed become ours."""
     while children := [pid for pid in process_ids() if parent_of(pid) == os.getpid()]:
         for pid in children:
-            files = open_files(pid).values()
             with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(pid, signal.SIGKILL)
-                _remove_shared_memory(list(files))
+                kill(pid)
                 os.waitpid(pid, 0)
+
+
+def kill(pid: int) -> None:
+    """Its shared memory goes first, since the caller may be killed at any moment too."""
+    _remove_shared_memory(list(open_files(pid).values()))
+    os.kill(pid, signal.SIGKILL)
 
 
 def _remove_shared_memory(files: list[str]) -> None:
