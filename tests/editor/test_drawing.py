@@ -33,5 +33,5 @@ def test_the_tutorials_test_is_drawn_and_violates_what_it_says(tmp_path):
     (line,) = re.findall("`(test Busy .*?)`", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"))
     (tmp_path / "ward/busy.scn").write_text(line)
     assert ">cart<" in scene(open_project(tmp_path / "ward"), "test", "Busy").svg
-    outcome = asyncio.run(Runner().run(tmp_path / "ward", "Busy", tmp_path / "out"))
+    outcome = asyncio.run(Runner().run(tmp_path / "ward", "test", "Busy", tmp_path / "out"))
     assert outcome.message.startswith("Busy violates Chime.")
