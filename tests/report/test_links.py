@@ -29,6 +29,22 @@ def test_a_shrunk_case_opens_its_own_replay_and_leads_to_the_run_that_it_came_fr
         expect(page.locator("#run-title")).to_contain_text("/1 violates Horn")
 
 
+def test_a_crash_has_a_card_with_its_shrunk_case(browser, tmp_path):
+    project, out = write_yard(tmp_path / "yard"), tmp_path / "out"
+    controllers = (project / "cart.py").read_text()
+    (project / "cart.py").write_text(
+        controllers.replace("raise Run", 'if observation["t"] < 1: return {}\n        raise Run')
+    )
+    situate.run_project(project, out=out, sut="crashing", jobs=1)
+    with opened(browser, (out / "report.html").as_uri()) as page:
+        page.click("#answer >> text=failure 1")
+        expect(page.locator("#failure-1 h3")).to_contain_text("The controller crashed")
+        assert "violated" not in page.locator("#failure-1").inner_html()
+        page.click(".shrunk >> text=Open this case")
+        expect(page.locator("#run-title")).to_have_text("Shrunk case of a crash does not pass")
+        expect(page.locator("#run")).to_contain_text("flat tyre")
+
+
 def test_any_of_hundreds_of_runs_is_two_clicks_away(browser, out, tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "MOST_REPLAYS", 0)
     project, trace = situate.open_project(out.parent), OutputFolder(out).results().traces[0]

@@ -152,3 +152,24 @@ def test_a_recording_without_places_is_a_chart_of_its_messages_and_an_empty_one_
         expect(page.locator("#run .problem")).to_contain_text("no instant")
         page.click("button:text('Report')")  # past both runs
         expect(page.locator("#run")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_two_robots_failures_are_told_apart_and_a_margin_with_nothing_to_spare_is_0(browser, out, tmp_path):
+    """Both carts go at just the speed that is too much, and neither greets the guest."""
+    records = [{"kind": "header", "version": 1, "driven": ["left", "right"]}]
+    records.append({"kind": "appear", "t": 0, "id": "guest", "type": "Guest", "values": {"x": 2, "y": 2}})
+    for y, id in enumerate(("left", "right")):
+        records.append({"kind": "appear", "t": 0, "id": id, "type": "Cart", "values": {"x": 3, "y": y, "speed": 0.6}})
+    for id in "left", "right":
+        records.append({"kind": "message", "t": 1, "name": "seen", "args": {"who": "guest", "range": 1}, "to": id})
+    records.append({"kind": "end", "t": 3})
+    (tmp_path / "two.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in records))
+    situate.evaluate_traces(out.parent, tmp_path / "two.jsonl", out=tmp_path / "out")
+    with opened(browser, (tmp_path / "out/report.html").as_uri()) as page:
+        page.click("#rows a[title^='<b>P</b> is violated']")
+        titles = [f"{what} ({id})" for what in ("<b>P</b> at 0.00 s", "Greets at 1.00 s") for id in ("left", "right")]
+        expect(page.locator(".finding h3 button")).to_have_text(titles)
+        expect(page.locator(".findings .chosen")).to_contain_text("Least margin 0,")
+        expect(page.locator(".plotted", has_text="margin").locator("output, small")).to_have_text(["0", "0 … 0"])
+        assert "e-324" not in page.locator("#run").inner_text()

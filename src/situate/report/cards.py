@@ -5,13 +5,14 @@ under whichever check the turn happens to count for. So kinds with one symptom s
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from situate.campaign.failures import FailureKind, failure_kinds
+from situate.campaign.failures import CRASH, FailureKind, failure_kinds
 from situate.model.verdict import Failure, TraceResult
 from situate.protocol.conformance import CHECKS
 from situate.protocol.symptoms import symptom_and_detail
+from situate.search.shrinking.shrunk import Shrunk, shrunk_from
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,22 @@ class Card:
         return [(kind.requirement, *case) for kind in self.kinds for case in kind.cases]
 
     @property
+    def is_crash(self) -> bool:
+        return self.kinds[0].requirement == CRASH
+
+    @property
     def symptom(self) -> str:
         """Empty but for a net's checks."""
         return _symptom_of(self.kinds[0])
 
 
-def cards_of(traces: Iterable[TraceResult]) -> list[Card]:
-    """The commonest come first."""
+def cards_of(traces: Iterable[TraceResult], shrunk: Sequence[Shrunk] = ()) -> list[Card]:
+    """The commonest come first, and crashes last. A crash has a card only if there is a shrunk case to show."""
     cards = []
     by_symptom: dict[str, list[FailureKind]] = defaultdict(list)
-    for kind in failure_kinds(traces):
+    for kind in failure_kinds(traces, with_crashes=True):
+        if kind.requirement == CRASH and not shrunk_from(kind, shrunk):
+            continue
         if symptom := _symptom_of(kind):
             by_symptom[symptom].append(kind)
         else:
@@ -46,7 +53,7 @@ def cards_of(traces: Iterable[TraceResult]) -> list[Card]:
         # If valid inputs alone show the flaw, the card must not blame an invalid one.
         kinds.sort(key=lambda kind: list(CHECKS).index(kind.requirement))
         cards.append(Card(tuple(kinds)))
-    return sorted(cards, key=lambda card: (-len(card.cases), card.requirements[0]))
+    return sorted(cards, key=lambda card: (card.is_crash, -len(card.cases), card.requirements[0]))
 
 
 def detail_of(kind: FailureKind) -> str:

@@ -187,7 +187,7 @@ def _address(view: str, **parameters: str) -> str:
 def _failure_sections(
     specification: Specification, results: Results, sources: Sources, reproducing: Reproducer
 ) -> Iterator[_FailureSection]:
-    cards = dict(enumerate(cards_of(results.traces)[:_LISTED], 1))
+    cards = dict(enumerate(cards_of(results.traces, sources.shrunk)[:_LISTED], 1))
     kinds = {number: card.kinds[0] for number, card in cards.items()}
     # The kinds come commonest first. Going backwards, each requirement ends with the number of its first.
     commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
+from situate.campaign.failures import CRASH
 from situate.model import expression as e
 from situate.model.scenario import MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
@@ -46,7 +47,7 @@ def observed_diagram(
     rows: list[Arrow | Note] = [
         *map(_fault_note, excerpt.faults[:_ARROWS]),
         *shown,
-        *_moments(requirement, excerpt, failure),
+        *_moments(name, requirement, excerpt, failure),
     ]
     for one in broken:
         if one.t <= excerpt.end:
@@ -121,7 +122,7 @@ def _way(message: Posted) -> Literal["whole", "leaving", "lost"]:
     return "leaving" if isinstance(message, Sent) else "whole"
 
 
-def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
+def _moments(name: str, requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
     """The notes that mark the trigger and the deadline."""
     if failure.reply:
         heading = "missing" if failure.reply.is_missing else "violated"
@@ -129,7 +130,7 @@ def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure
         yield Note(heading, (permitted,) if permitted else (), "failed", failure.reply.t)
         return
     if not isinstance(requirement, Scenario):
-        yield Note("violated", tone="failed", time=failure.triggered)
+        yield Note("crashed" if name == CRASH else "violated", tone="failed", time=failure.triggered)
         return
     yield Note("triggered", time=failure.triggered)
     if requirement.deadline is None:

@@ -67,7 +67,8 @@ def page_data(
     cases = []
     for case, trace, replay in shrunk_runs(sources, kinds):
         row = maker.of_run(trace, None, None)
-        row.key, row.label, row.test, row.replay = case.trace, f"Shrunk case of {case.requirement}", "", len(replays)
+        row.key, row.test, row.replay = case.trace, "", len(replays)
+        row.label = f"Shrunk case of {case.requirement or 'a crash'}"
         row.why = describe_shrinking(case)
         cases.append(row)
         replays.append(packed(replay))

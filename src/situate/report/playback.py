@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from situate.campaign.failures import CRASH
 from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
@@ -46,7 +47,7 @@ def playbacks(
     for name, failure in failures:
         requirement = specification.requirements.get(name)
         excerpts.append(
-            Excerpt(failure, *_window(requirement, failure), quantities_of(specification, requirement, failure))
+            Excerpt(failure, *_window(name, requirement, failure), quantities_of(specification, requirement, failure))
         )
     read_excerpts(specification, records, excerpts)
     return [
@@ -73,7 +74,9 @@ def _playback(
     )
 
 
-def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, float]:
+def _window(name: str, requirement: Requirement | None, failure: Failure) -> tuple[float, float]:
+    if name == CRASH:
+        return failure.triggered - _LEAD_IN, failure.triggered + SAME_TIME
     if requirement is None:  # a check of the net: the whole conversation led to it
         return -math.inf, (failure.reply.t if failure.reply else failure.triggered) + SAME_TIME
     before = (requirement.trigger_within or 0) if isinstance(requirement, Scenario) else 0
