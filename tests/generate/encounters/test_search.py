@@ -4,7 +4,7 @@ import pytest
 
 from situate.generate.encounters.rounds import rounds
 from situate.generate.encounters.search import EncounterSearch
-from situate.model.context import AbstractTest
+from situate.model.context import AbstractTest, ContextObject
 from situate.model.timed import is_timed
 from situate.placement.scene import place
 from situate.semantics.matcher import evaluate
@@ -56,3 +56,13 @@ def test_the_tests_follow_from_the_seed():
 @pytest.mark.parametrize("budget", [0, 5])
 def test_the_whole_suite_runs_in_its_order_and_nothing_is_timed_where_nothing_moves(budget):
     assert [test for test, _, _ in campaign(0, budget, scene_of(ego(), van(speed=0.0)))] == SUITE
+
+
+def test_the_generated_tests_with_most_parties_run_first_and_their_classes_take_turns():
+    casts = {"a": ["Van"], "b": ["Van"], "c": ["Shed"], "d": ["Van", "Van"]}
+    suite = [
+        AbstractTest(id=id, objects=tuple(ContextObject(f"o{index}", type, {}) for index, type in enumerate(types)))
+        for id, types in casts.items()
+    ]
+    (opening,) = rounds(EncounterSearch(STATED, 0, 20.0), suite, 0)
+    assert [test.id for test in opening] == ["d", "a", "c", "b"]

@@ -34,6 +34,10 @@ class Timed:
     forecast: Stage
     origin: "tuple[_Run, str] | None" = None  # the run from which its arrival was moved, and for which requirement
 
+    def giving_way(self) -> Stage:
+        """The forecast, with the subject expected to give way to the party if it must."""
+        return self.timing.giving_way(self.forecast, self.arrival)
+
 
 @dataclass(eq=False)
 class _Run:

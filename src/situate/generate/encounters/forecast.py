@@ -13,6 +13,7 @@ import numpy as np
 
 from situate.coverage.outputs import reads_output
 from situate.coverage.tracks import Numbers, Track, TrackObserver
+from situate.generate.encounters.giving_way import along
 from situate.model import expression as e
 from situate.model.scenario import Property, Requirement
 from situate.model.scene import Scene
@@ -27,8 +28,7 @@ BRAKING = 4.0
 STEP = 0.2
 """Seconds between the instants that are added to a track."""
 WIDEST = 6.4
-BISECTIONS = 8
-"""Seconds from the middle of a window within which an edge is sought, and how often they are halved."""
+"""Seconds from the middle of a window within which an edge is sought."""
 
 
 class Forecaster:
@@ -92,10 +92,10 @@ class Forecaster:
         return not reads_output(specification, requirement.formula)
 
 
-def edge(is_unsafe: Callable[[float], bool], middle: float, direction: int) -> float:
+def edge(is_unsafe: Callable[[float], bool], middle: float, direction: int, precision: float) -> float:
     """The last unsafe arrival, from an unsafe one towards later (1) or earlier (-1) ones."""
     inside, outside = middle, middle + direction * WIDEST
-    for _ in range(BISECTIONS):
+    while abs(outside - inside) > precision:
         between = (inside + outside) / 2
         if is_unsafe(between):
             inside = between
@@ -142,8 +142,7 @@ def _braking(track: Track, first_sight: float) -> Track:
     speed = np.interp(start, track.t, track.speed)
     braked = (track.t - start).clip(0, speed / BRAKING)
     way = np.minimum(track.way, np.interp(start, track.t, track.way) + speed * braked - BRAKING * braked**2 / 2)
-    x, y, heading = (np.interp(way, track.way, column) for column in (track.x, track.y, track.heading))
-    return changed(track, x=x, y=y, heading=heading)
+    return along(track, way)
 
 
 def _records(scene: Scene, tracks: Sequence[Track], times: Numbers) -> Iterator[Record]:

@@ -67,6 +67,13 @@ class Party:
         can_slow_down = bool(self.start_speed) or speed <= self._ceiling(np.array([early]), speed)[0] + 0.1
         return round(early, 2) if can_slow_down else None
 
+    def offset_before(self, other: Track, gap: float) -> float | None:
+        """From which its tail is so many metres ahead of the other's start. None if that is beyond its first turn."""
+        one = self.placed
+        behind = (other.x[0] - one.x) * math.cos(one.heading) + (other.y[0] - one.y) * math.sin(one.heading)
+        offset = round(float(behind) + (other.length + self.track.length) / 2 + gap, 2)
+        return offset if offset <= self._straight else None
+
     def forecast(self, id: str, offset: float, speed: float, t: Numbers) -> Track:
         track = self.track
         ways, times = self._timed(offset, speed, offset + (max(speed, self.top) + 1) * t[-1])
@@ -108,7 +115,10 @@ class Party:
     @cached_property
     def pace(self) -> float:
         """The speed that it keeps at least, once it is under way. A turn slows most parties down."""
-        return float(self.track.speed[self._peak :].min())
+        is_turning = np.abs(np.diff(self.track.heading, prepend=self.track.heading[0])) > 1e-3
+        # One that was still speeding up in its turn has not shown that it would take the turn any faster.
+        last_turning = np.flatnonzero(is_turning)[-1] if is_turning.any() else self._peak
+        return float(self.track.speed[min(self._peak, last_turning) :].min())
 
     @cached_property
     def _peak(self) -> int:

@@ -1,95 +1,60 @@
 """Chooses the next tests of a traffic project from the runs so far.
 
-Every run teaches how its parties move. The subject's ways are run once undisturbed. A fresh test then adds a party to
-an earlier run: of several draws, the one whose pairs and triples of traits have been tried least. Some tests close in
-instead, where a requirement's margin is small, and `sweep` asks for the plain encounters that must not be missed.
+Every run teaches how its parties move. The subject's ways are run once undisturbed. A fresh test then adds the parties
+of the next pattern to an earlier run. Some tests close in instead, where a requirement's margin is small, and `sweep`
+asks for the plain encounters that must not be missed.
 The tests follow from the seed and from the runs, in the order in which they are learnt, and from nothing else. Memory
 is bounded, and each test costs a bounded number of forecasts.
 """
 
-from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import cycle, islice, product
 from random import Random
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from situate.coverage.encounters import NEAR, party_classes, ticked
-from situate.coverage.tracks import Track, conflict_point, quarters
+from situate.coverage.encounters import party_classes, ticked
+from situate.coverage.tracks import quarters
+from situate.generate.encounters.casting import Casting
 from situate.generate.encounters.closing import ClosingIn, Timed
 from situate.generate.encounters.forecast import Forecaster, extended
 from situate.generate.encounters.parties import Party
+from situate.generate.encounters.patterns import LEAVING_ROOM, PATTERNS
+from situate.generate.encounters.pool import PartyPool
 from situate.generate.encounters.staging import Staging
-from situate.generate.encounters.sweep import QUICKER, Sweep
-from situate.generate.encounters.timing import Aim, Stage, Timing
-from situate.generate.encounters.traits import Traits, all_traits_of, interactions_of, line_of, traits_of, ways_of
-from situate.model import expression as e
+from situate.generate.encounters.sweep import Sweep
+from situate.generate.encounters.timing import Stage, Timing
+from situate.generate.encounters.traits import is_in_line, traits_of, ways_of
 from situate.model.context import AbstractTest
-from situate.model.event import objects_of
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.timed import is_timed
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 
-AIMS: dict[Aim, int] = {
-    "too late to go first": 1,
-    "too soon to go behind": 3,
-    "at once": 1,
-    "room to go first": 2,
-    "room to go behind": 1,
-    "far off": 4,
-}
-AIMS_OF_FURTHER: dict[Aim, int] = {
-    "too late to go first": 3,
-    "too soon to go behind": 1,
-    "at once": 1,
-    "room to go first": 1,
-    "in company": 5,
-}
-AIMS_BEHIND_DECOY: dict[Aim, int] = {
-    "too late to go first": 3,
-    "too soon to go behind": 1,
-    "at once": 1,
-    "in company": 1,
-}
-AIMS_BEHIND_FAR_ONE: dict[Aim, int] = {"too late to go first": 1, "at once": 1}
-"""How often each is drawn."""
-ON_DISTURBED = 0.4
-WITH_DECOY = 0.8
-"""The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
-SWEEPS = "ways", "draw", "edge", "ways", "draw"
-"""The tests take turns: two kinds that the sweep asks for, as long as it does, and those that are drawn."""
-HARMLESS = 0.25
-"""The share of the draws in which the party need not be in the subject's way, if it is the first."""
-OVERTAKING = 3.0
-"""How many times as fast as a far one the second party is, so that it is further away and yet sooner."""
-FOLLOWING = 0.4
-"""The share of the further parties that come from where the one before did."""
-FASTEST = 0.75
-"""The share of the parties that are too late to go first which are the fastest of their class."""
-DRAWS = 30
-LOOKED_AT = 6
-FINALISTS = 2
-"""Draws for one party; the most of them that are fitted into their scenes; and those of which the newest is taken."""
+FIRST_PATTERNS = 12
+SWEEPS = "ways", "pattern", "edge", "pattern", "ways", "pattern", "edge", "pattern", "pattern"
+"""After so many tests of patterns, which find most, these take turns with the two kinds that the sweep asks for."""
 TRIES = 6
 """For each test that is asked for."""
 KEPT = 300
-"""Of the parties, and of the runs of each kind, so many are remembered."""
+"""Of the ways, and of the runs of each kind, so many are remembered."""
 SWEPT_WAYS = 24
 """With more undisturbed runs than this, the sweep gets no further pairs."""
-NEW_WAYS = 2
-TESTS_TO_A_WAY = 14
+NEW_WAYS = 4
+TESTS_TO_A_WAY = 18
 """The most undisturbed runs at a time; and the timed tests for each, before a turn gets a further one."""
-WORTH_OF_WAYS = 12
-"""Of two ways that have not met yet, where any other new pair or triple of traits is worth 1."""
-MOST_PARTIES = 4
+TURNS_LOOKED_AT = 2
+"""For a pattern: those of the subject that have had the least time."""
+MOST_PARTIES = 3
+"""In a test that adds to a run with parties."""
 CLOSING_AFTER = 24
-CLOSING_EVERY = 10
+CLOSING_EVERY = 16
 """Once there are so many timed tests, one try in so many closes in."""
-TAILS = 4.0, 5.0, 12.0
-"""Seconds for which a test goes on after the last arrival. The long one shows how the subject gets under way again."""
+SHORT_TAIL, LONG_TAIL = 4.0, 12.0
+"""Seconds for which a test goes on after the last arrival: in the sweep, and to show how the subject gets under way."""
 
 
 class _Way(NamedTuple):
@@ -113,16 +78,18 @@ class EncounterSearch:
         self._random = Random(f"{seed} encounters")
         self._staging, self._forecaster = Staging(specification), Forecaster(specification)
         self._closing = ClosingIn(self._random)
+        self._casting = Casting(self._staging, self._forecaster, self._random)
+        self._patterns = cycle(PATTERNS)
         self._sweep = Sweep(self._timing_of, self._random)
-        self._parties: dict[Hashable, Party] = {}  # one of those that move alike
+        self._pool = PartyPool(specification, self._staging, self._fixtures)
         self._ways: dict[Hashable, _Way | None] = {}  # None once it has been run
         self._presumed: dict[str, int] = {}  # the turn of each undisturbed test that has yet to run
         self._turns = Counter[int]()  # of the ways that have been run
         self._undisturbed: deque[Stage] = deque(maxlen=KEPT)
         self._disturbed: deque[Stage] = deque(maxlen=KEPT)
-        self._tried = Counter[Traits]()
+        self._spent: defaultdict[int, float] = defaultdict(float)  # the seconds of the timed tests, by the turn
         self._made: set[str] = set()
-        self._awaited: dict[str, Timed | None] = {}  # None for an undisturbed run
+        self._awaited: dict[str, Timed | None] = {}  # None where no party is timed
 
     def learn(self, test: AbstractTest, scene: Scene, records: Iterable[Record], result: TraceResult) -> None:
         """From one run of any test. Only ordinary ones that were played to their end teach anything."""
@@ -140,23 +107,24 @@ class EncounterSearch:
             tracks = {id: extended(track, self._duration) for id, track in tracks.items()}
         stage = Stage(scene, tracks)
         if not is_own:
-            self._learn_parties(test, stage)
+            self._add_to_sweep(self._undisturbed, self._pool.learn(test, stage))
             self._learn_way(stage)
             self._staging.learn_scenery(scene)
         elif stage.own.moves and not self._was_unsafe(stage, result):
-            if timed:
+            if test.id not in self._presumed:
                 self._disturbed.append(stage)
-                self._closing.learn(timed, result)
+                if timed:
+                    self._closing.learn(timed, result)
             else:
                 self._undisturbed.append(stage)
                 self._turns[self._presumed.pop(test.id)] -= 1
                 self._turns[stage.own.turn] += 1
-                self._add_to_sweep([stage], self._parties.values())
+                self._add_to_sweep([stage], self._pool.parties)
                 self._closing.learn_undisturbed(result)
 
     def next_tests(self, count: int) -> list[AbstractTest]:
         """Up to so many that it has not given before. There are none where no party has been seen to move."""
-        if not self._parties:
+        if not self._pool.parties:
             return []
         tests = list(islice(self._undisturbed_tests(), min(count, NEW_WAYS)))
         for _ in range(TRIES * count if self._undisturbed else 0):
@@ -168,31 +136,10 @@ class EncounterSearch:
                 tests.append(test)
         return tests
 
-    def _learn_parties(self, test: AbstractTest, stage: Stage) -> None:
-        scene = stage.scene
-        acted_on = {id for event in scene.events for id in objects_of(event)}
-        for placed in scene.objects:
-            track = stage.tracks.get(placed.id)
-            if track is None or placed.type not in self._classes or placed.id in acted_on or not track.moves:
-                continue
-            if _was_free(track, [other for other in stage.others if other is not track]):
-                links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
-                party = Party(placed, track, links, self._written_conditions(test, placed.id))
-                key = placed.type, line_of(track), track.turn, round(party.top, 1)
-                known = self._parties.get(key)  # which may have slowed down for somebody
-                if party.pace > QUICKER * known.pace if known else len(self._parties) < KEPT:
-                    self._parties[key] = party
-                    self._add_to_sweep(self._undisturbed, [party])
-
     def _add_to_sweep(self, stages: Iterable[Stage], parties: Iterable[Party]) -> None:
         for stage, party in product(stages, parties) if len(self._undisturbed) <= SWEPT_WAYS else ():
-            self._sweep.add(stage, party, ways_of(stage, party))
-
-    def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
-        """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
-        known = {id, *self._fixtures}
-        conditions = (one for one in test.spatial if id in e.free_objects(one) and known >= set(e.free_objects(one)))
-        return tuple(conditions) if test.names else ()
+            if not is_in_line(party.track, stage.own):  # leaders have patterns of their own
+                self._sweep.add(stage, party, ways_of(stage, party))
 
     def _learn_way(self, stage: Stage) -> None:
         scene = stage.scene
@@ -229,137 +176,82 @@ class EncounterSearch:
 
     def _swept(self) -> AbstractTest | None:
         kind = SWEEPS[len(self._made) % len(SWEEPS)]
-        for timing, ways, aim in self._sweep.candidates(at_edge=kind == "edge") if kind != "draw" else ():
+        if kind == "pattern" or len(self._made) < FIRST_PATTERNS:
+            return None
+        for timing, ways, aim in self._sweep.candidates(at_edge=kind == "edge"):
             arrival = timing.middle if aim == "at once" else timing.arrival_for(aim, self._random)
-            timed = self._timed(timing, aim, arrival)
-            if timed and (test := self._test_of(timed, aim)):
+            timed = self._casting.timed(timing, aim, arrival)
+            if timed and (test := self._test_of(timed.forecast, timed, _told(timed, aim), _latest(timed) + SHORT_TAIL)):
                 self._sweep.note(timing, ways, aim)
+                self._casting.note(traits_of(timing.stage, timing.party, aim, None))
                 return test
         return None
 
-    def _fresh(self) -> AbstractTest | None:
-        random = self._random
-        roomy = [stage for stage in self._disturbed if len(stage.others) < MOST_PARTIES]
-        if roomy and random.random() < ON_DISTURBED:
-            timed = self._one_more(roomy, AIMS_OF_FURTHER)
-        else:
-            timed = self._one_more(list(self._undisturbed), AIMS, may_be_harmless=random.random() < HARMLESS)
-        if timed is None:
-            return None
-        # A party that leaves room need not disturb the subject, so the next can be timed without a run between.
-        # The first then draws the subject's attention away from the second.
-        is_harmless = not timed.timing.is_in_the_way or timed.aim.startswith("room")
-        if timed.aim == "far off" or (is_harmless and random.random() < WITH_DECOY):
-            stage, aims, least_top = timed.forecast, AIMS_BEHIND_DECOY, 0.0
-            if timed.aim == "far off":
-                aims, least_top = AIMS_BEHIND_FAR_ONE, OVERTAKING * timed.timing.party.top
-            further = (self._one_more([stage], aims, least_top=least_top) for _ in range(3))
-            second = next(filter(None, further), None)
-            if second is None and timed.aim == "far off":
-                return None
-            timed = second or timed
-        return self._test_of(timed, timed.aim if timed.timing.is_in_the_way else "not in its way")
-
-    def _one_more(
-        self, stages: list[Stage], aims: Mapping[Aim, int], *, may_be_harmless: bool = False, least_top: float = 0.0
-    ) -> Timed | None:
-        random = self._random
-        (aim,) = random.choices(list(aims), list(aims.values()))
-        if aim == "in company":
-            stages = [stage for stage in stages if stage.others]
-        drawn = islice(self._drawn(stages, aim, least_top), LOOKED_AT) if stages else ()
-        is_any = may_be_harmless or (aim == "in company" and random.random() < HARMLESS)
-        timings = islice((timing for timing in drawn if is_any or timing.is_in_the_way), FINALISTS)
-        timing = max(timings, key=lambda one: self._novelty(all_traits_of(one, aim)), default=None)
-        return self._timed(timing, aim, timing.arrival_for(aim, random)) if timing else None
-
-    def _timed(self, timing: Timing, aim: Aim, arrival: float) -> Timed | None:
-        speeds = self._random.sample(timing.party.speeds, len(timing.party.speeds))
-        if aim == "too late to go first":  # a driver's allowance for what the party may yet do is least then
-            speeds.sort(reverse=True)
-        for speed in speeds if arrival < self._duration or aim == "far off" else ():
-            if forecast := timing.staged(arrival, speed):
-                self._tried.update(interactions_of(all_traits_of(timing, aim)))
-                return Timed(timing, aim, arrival, speed, forecast)
-        return None
-
-    def _drawn(self, stages: list[Stage], aim: Aim, least_top: float) -> Iterator[Timing]:
-        """Of random stages and parties, those that the model allows, the newest first by what is cheap to know."""
-        random, parties = self._random, list(self._parties.values())
-        if aim == "too late to go first" and random.random() < FASTEST:
-            parties = _fastest(parties)
-        if aim == "far off":  # a slow one is near, and yet late
-            parties = sorted(_fastest(parties), key=lambda party: party.top)  # so no driver fears it may come sooner
-            parties = [party for party in parties if party.top <= 1.5 * parties[0].top]
-        parties = [party for party in parties if party.top >= least_top] or parties
-        draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
-        if not least_top and random.random() < FOLLOWING:
-            draws = [(stage, self._follower(stage) or party) for stage, party in draws]
-        draws.sort(key=lambda draw: -self._novelty(traits_of(draw[0], draw[1], aim)))
-        for stage, party in draws:
-            if timing := self._timing_of(stage, party):
-                yield timing
-
     def _timing_of(self, stage: Stage, party: Party) -> Timing | None:
-        joined = self._staging.joined(stage.scene, party)
-        if joined is None:
+        timing = self._casting.timing_of(stage, party)
+        return timing if timing and any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)) else None
+
+    def _fresh(self) -> AbstractTest | None:
+        aims, is_on_disturbed = next(self._patterns)
+        stages = self._stages_for(len(aims), is_on_disturbed=is_on_disturbed)
+        cast = self._casting.cast(aims, stages, self._pool.parties)
+        if not cast or (len(cast) < len(aims) and all(added.aim in LEAVING_ROOM for added in cast)):
+            for turn in {stage.own.turn for stage in stages}:  # or turns that no party fits would be chosen for ever
+                self._spent[turn] += SHORT_TAIL
             return None
-        timing = Timing(self._staging, self._forecaster, stage, party, joined)
-        return timing if any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)) else None
+        first = next((added.timed for added in cast if added.aim not in LEAVING_ROOM), None)
+        if first and first.aim == "at once" and not is_on_disturbed:  # nobody else holds the subject up by then
+            self._sweep.note(first.timing, ways_of(first.timing.stage, first.timing.party), first.aim)
+        told = []
+        for added in cast:
+            told.append(_told(added.timed, added.aim) if added.timed else f"{added.stage.others[-1].id} is ahead of it")
+        latest = max((_latest(added.timed) for added in cast if added.timed), default=self._duration)
+        return self._test_of(cast[-1].stage, cast[-1].timed, "; ".join(told), latest + LONG_TAIL)
 
-    def _follower(self, stage: Stage) -> Party | None:
-        """One that starts on the same line as the stage's last party."""
-        line = line_of(stage.others[-1]) if stage.others else None
-        parties = [party for party in self._parties.values() if line_of(party.track) == line]
-        return self._random.choice(parties) if parties else None
-
-    def _novelty(self, traits: Traits) -> float:
-        ways, classed, *others = (1 / (1 + self._tried[one]) for one in interactions_of(traits))
-        return WORTH_OF_WAYS * (ways + classed / 2) + sum(others)
+    def _stages_for(self, parties: int, *, is_on_disturbed: bool) -> list[Stage]:
+        stages = list(self._undisturbed)
+        if is_on_disturbed:
+            room = MOST_PARTIES - parties
+            stages = [stage for stage in self._disturbed if sum(track.moves for track in stage.others) <= room]
+        # A turn that conflicts with everything has most pairs of ways, but tells least about each.
+        turns = sorted({stage.own.turn for stage in stages}, key=lambda turn: self._spent[turn])
+        return [stage for stage in stages if stage.own.turn in turns[:TURNS_LOOKED_AT]]
 
     def _closer(self) -> AbstractTest | None:
         found = self._closing.next()
-        return found and self._test_of(found[0], f"closing in on {found[1]}")
+        if found is None:
+            return None
+        timed, name = found
+        return self._test_of(timed.forecast, timed, _told(timed, f"closing in on {name}"), _latest(timed) + LONG_TAIL)
 
-    def _test_of(self, timed: Timed, purpose: str) -> AbstractTest | None:
-        timing, scene = timed.timing, timed.forecast.scene
-        lead = timed.arrival - timing.middle
-        until = min(self._duration, round(max(timed.arrival, timing.middle) + self._random.choice(TAILS)))
-        until = max(until, timing.stage.scene.until or 0.0) if timing.stage.others else until
-        why = (
-            f"An encounter: {scene.objects[-1].id} comes {abs(lead):.1f} s {'after' if lead > 0 else 'before'} "
-            f"the subject would without it ({purpose})."
-        )
-        encounters = ticked(self._specification, timed.forecast.tracks, scene.subject, until)
-        test = self._staging.test_of(replace(scene, until=None), why, float(until), encounters)
+    def _test_of(self, forecast: Stage, timed: Timed | None, told: str, until: float) -> AbstractTest | None:
+        """`timed` is of its last party."""
+        scene, until = forecast.scene, float(min(self._duration, round(until)))
+        # A sensor may list the parties in the scene's order, and no place in that list should always be the decoy's.
+        ids = {track.id for track in forecast.others} - self._fixtures
+        parties = [one for one in scene.objects if one.id in ids]
+        self._random.shuffle(parties)
+        objects = *(one for one in scene.objects if one.id not in ids), *parties
+        encounters = ticked(self._specification, forecast.tracks, scene.subject, until)
+        test = self._staging.test_of(replace(scene, objects=objects), f"An encounter: {told}.", until, encounters)
         if test.id in self._made:
             return None
         self._made.add(test.id)
+        self._spent[forecast.own.turn] += until
         self._awaited[test.id] = timed
         return test
+
+
+def _told(timed: Timed, purpose: str) -> str:
+    lead, id = timed.arrival - timed.timing.middle, timed.forecast.scene.objects[-1].id
+    return f"{id} comes {abs(lead):.1f} s {'after' if lead > 0 else 'before'} the subject would without it ({purpose})"
+
+
+def _latest(timed: Timed) -> float:
+    return max(timed.arrival, timed.timing.middle)
 
 
 def _way_of(subject: SceneObject) -> Hashable:
     """Subjects that start alike, with the same values, are taken to drive alike."""
     values = {name: round(value) if isinstance(value, float) else value for name, value in subject.values.items()}
     return subject.type, quarters(subject.heading), *sorted(values.items())
-
-
-def _was_free(track: Track, others: Iterable[Track]) -> bool:
-    """Whether it moved as it would alone: it did not all but stop, and nobody was just before it on its way."""
-    moving = track.speed[int((track.speed >= track.speed.max() / 2).argmax()) :]
-    if moving.min() < 0.2 * track.speed.max():
-        return False
-    for other in others:
-        point = conflict_point(track, other)
-        if point.is_shared and 0 <= track.at(point.own, track.t) - other.at(point.other, other.t) <= NEAR:
-            return False
-    return True
-
-
-def _fastest(parties: Sequence[Party]) -> list[Party]:
-    """Of each class."""
-    tops: dict[str, float] = {}
-    for party in parties:
-        tops[party.placed.type] = max(party.top, tops.get(party.placed.type, 0.0))
-    return [party for party in parties if party.top >= 0.95 * tops[party.placed.type]]

@@ -7,6 +7,7 @@ values are tried in turn. The matcher has the last word, which takes no solver.
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace as changed
 from itertools import combinations, count
 
 import msgspec
@@ -67,6 +68,11 @@ class Staging:
                 if all(rule(world) for rule in self._plain):
                     return joined
         return None
+
+    def joined_somehow(self, scene: Scene, party: Party) -> Scene | None:
+        """If need be with another enumerated value, since a model may rule out a leader that is called late."""
+        variants = (changed(party, placed=replace(party.placed, values=one)) for one in self._revalued(party.placed))
+        return next(filter(None, (self.joined(scene, variant) for variant in variants)), None)
 
     def started(self, joined: Scene, party: Party, offset: float, speed: float) -> Scene | None:
         """With its last object at that start, or None if the model has no place for it there."""

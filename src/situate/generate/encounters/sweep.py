@@ -39,6 +39,7 @@ class Sweep:
         self._random = random
         self._pairs: list[_Pair] = []  # that may yet be of use
         self._lengths: dict[str, float] = {}
+        self._paces: dict[str, float] = {}  # the highest of each class
         self._met: set[tuple[Ways, bool]] = set()  # each with whether the class was the longest
         self._harmless: set[tuple[Ways, bool]] = set()
         self._turns = Counter[Hashable]()  # the tests of each two turns, and of each class
@@ -48,6 +49,7 @@ class Sweep:
     def add(self, stage: Stage, party: Party, ways: Ways) -> None:
         """`stage` is an undisturbed run."""
         self._lengths.setdefault(party.track.type, party.track.length)
+        self._paces[party.track.type] = max(party.pace, self._paces.get(party.track.type, 0.0))
         self._pairs.append(_Pair(stage, party, ways))
 
     def candidates(self, *, at_edge: bool) -> Iterator[tuple[Timing, Ways, Aim]]:
@@ -97,5 +99,7 @@ class Sweep:
         tried = self._quickest.get((pair.stage, pair.party.track.type), 0.0)
         return pair.party.pace > QUICKER * tried and self._cell(pair.party, pair.ways) not in self._harmless
 
-    def _by_pace(self, pair: _Pair) -> tuple[int, float]:
-        return self._edges[pair.ways.own_turn, pair.party.track.type], -pair.party.pace
+    def _by_pace(self, pair: _Pair) -> tuple[bool, int, float]:
+        party, type = pair.party, pair.party.track.type
+        can_wait = QUICKER * party.pace < self._paces[type]
+        return can_wait, self._edges[pair.ways.own_turn, type], -party.pace

@@ -7,7 +7,7 @@ from itertools import combinations
 from situate.coverage.tracks import Track, quarters
 from situate.generate.encounters.parties import Party
 from situate.generate.encounters.sweep import Ways
-from situate.generate.encounters.timing import Aim, Stage, Timing
+from situate.generate.encounters.timing import Aim, Stage
 
 Traits = tuple[Hashable, ...]
 
@@ -15,6 +15,12 @@ Traits = tuple[Hashable, ...]
 def line_of(track: Track) -> tuple[int, int]:
     """On which it starts, to a metre and ten degrees."""
     return round(_off_line(track, 0.0, 0.0)), round(math.degrees(track.heading[0]) / 10) % 36
+
+
+def is_in_line(track: Track, other: Track) -> bool:
+    """Whether the two start one behind the other."""
+    is_parallel = math.cos(track.heading[0] - other.heading[0]) > math.cos(math.radians(10))
+    return is_parallel and abs(_off_line(track, other.x[0], other.y[0])) < 1
 
 
 def _off_line(track: Track, x: float, y: float) -> float:
@@ -30,19 +36,12 @@ def ways_of(stage: Stage, party: Party) -> Ways:
     return Ways(own.turn, side, track.turn)
 
 
-def traits_of(stage: Stage, party: Party, aim: Aim) -> Traits:
-    track = party.track
-    before = stage.others[-1] if stage.others else None
-    company = before and (before.type == track.type, quarters(track.heading[0] - before.heading[0]) == 0)
-    return *ways_of(stage, party), track.type, aim, company
-
-
-def all_traits_of(timing: Timing, aim: Aim) -> Traits:
-    """Where what the model says of the two differs from what their ways show, a driver easily errs."""
-    joined = timing.joined
-    pair = {joined.subject, joined.objects[-1].id}
-    relations = tuple(link.relation for link in joined.links if {link.source, link.target} == pair)
-    return *traits_of(timing.stage, timing.party, aim), (relations, timing.is_shared)
+def traits_of(stage: Stage, party: Party, aim: Aim, aim_before: Aim | None) -> Traits:
+    own, track = stage.own, party.track
+    ends_alike = quarters(track.heading[-1] - own.heading[-1]) == 0
+    last = stage.others[-1] if stage.others else None
+    company = last and (last.type, is_in_line(track, last))
+    return *ways_of(stage, party), track.type, ends_alike, (aim_before, aim), company
 
 
 def interactions_of(traits: Traits) -> list[Traits]:
