@@ -79,7 +79,7 @@ class Casting:
     def timing_of(self, stage: Stage, party: Party) -> Timing | None:
         """None if the model has no place for the party in that scene."""
         joined = self._staging.joined(stage.scene, party)
-        return joined and Timing(self._staging, self._forecaster, stage, party, joined)
+        return Timing(self._staging, self._forecaster, stage, party, joined) if joined else None
 
     def timed(self, timing: Timing, aim: Aim, arrival: float) -> Timed | None:
         speeds = self._random.sample(timing.party.speeds, len(timing.party.speeds))
@@ -126,7 +126,7 @@ class Casting:
         pairs = [(stage, party) for stage in some_stages for party in parties]
         random.shuffle(pairs)
         draws = islice((pair for pair in pairs if self._may_serve(*pair, aims[0])), DRAWS)
-        return sorted(draws, key=lambda draw: -self._promise(*draw, aims, before))[:LOOKED_AT]
+        return sorted(draws, key=lambda draw: -self._promise(draw[0], draw[1], aims, before))[:LOOKED_AT]
 
     def _may_serve(self, stage: Stage, party: Party, aim: Aim) -> bool:
         if aim in LEADING:
@@ -151,7 +151,7 @@ class Casting:
             timed, forecast = None, with_leader(self._staging, self._forecaster, stage, party, more)
         else:
             timed = self._timed_for(stage, party, aim)
-            forecast = timed and timed.forecast
+            forecast = timed.forecast if timed else None
         if forecast is None:
             self._misfits[_kind(stage, party), aim] += 1
             return None
