@@ -42,6 +42,13 @@ class Agency:
         return frozenset(one.name for mission in self.specification.missions.values() for one in endings_of(mission))
 
     @cached_property
+    def heard(self) -> frozenset[str]:
+        """The names of the messages and actions for which a behaviour waits."""
+        behaviours = self.specification.behaviours.values()
+        waits = (event.when for behaviour in behaviours for event in behaviour.events if event.when)
+        return frozenset(node.name for when in waits for node in e.walk(when) if isinstance(node, e.Occurs))
+
+    @cached_property
     def switched(self) -> frozenset[str]:
         """The attributes to which behaviours give stated values, as a door is opened."""
         return frozenset(change.attribute for change in self._changes() if not _is_computed(change))

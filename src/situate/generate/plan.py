@@ -46,6 +46,7 @@ class Meeting:
     kind: str  # one of `MEETINGS` in `coverage/missions.py`
     place: str | Point | None = None  # an object of the site, or a point in a narrow part of the way
     lag: float = 0.0  # the metres by which the further robot is late
+    heading: float | None = None  # the subject passes the place within a right angle of this
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,9 @@
 `rows` has the means to draw when it does what, and `maker` puts these together.
 
 Without missions, `free_rows` draws in one of the `styles`, and chooses by `challenges`. In missions, `mission_rows`
-draws while `missions` keeps the robot under way; `shifts` and `meetings` have few stimuli at chosen moments instead,
-which `interruptions` draws.
+draws while `missions` keeps the robot under way.
+
+`shift_maker` makes the further tests of a project with missions: `shifts`, `busy_shifts` with their `rota`, `company`,
+`barring` and `meetings`. They have few stimuli at chosen `moments`, which `interruptions` draws.
+`wiring` serves both makers.
 """

@@ -4,8 +4,9 @@ An object that comes has a zone, which binds wherever the robot is by then: what
 it, or just to be near or in the way. A large model's classes and messages take turns, the least used first.
 """
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, cycle, islice
@@ -121,6 +122,29 @@ class Caster:
             self._add_scenery(cast, random)
         own = (Variable(name, type) for name, type in (cast.coming | cast.standing).items())
         cast.fragments.append(Fragment((*self._subject, *own)))
+        return cast
+
+    def obstacle(self, random: Random) -> Cast:
+        """Objects that no rule perceives, and that come right before the robot. There may be none."""
+        cast = Cast()
+        self._add_obstacles(cast, random, is_cued=True)
+        return cast
+
+    def companion(self, random: Random, *, is_in_the_way: bool, among: Callable[[str], bool] | None = None) -> Cast:
+        """One object that the robot perceives, of a class that is `among` those. There may be none.
+
+        It can walk if any can, but has few walks: one that gives way unasked would soon be gone.
+        """
+        cast = Cast()
+        classes = [type for type in self._classes if self._fairness.may_come(type) and self._is_perceived(type)]
+        zones = [zone for type in classes for zone in self._zones_of(type) if zone.is_in_the_way == is_in_the_way]
+        options = [(zone, kind) for zone in zones for kind in filter(among, self._kinds_of(zone.type))]
+        options = [(zone, kind) for zone, kind in options if self._has_room(cast, kind)]
+        random.shuffle(options)
+        if options:
+            zone, kind = min(options, key=lambda option: self._agency.walks_of(option[1]) or math.inf)
+            cast.coming["(companion)"] = kind
+            cast.fragments.append(self._fragment("(companion)", kind, zone))
         return cast
 
     def _wanted(self, classes: list[str], crowd: str | None, random: Random) -> list[str]:

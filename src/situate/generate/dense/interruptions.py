@@ -7,8 +7,8 @@ with a far deadline, such as a low battery, is mostly left on, since to switch i
 import math
 import statistics
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from random import Random
 
@@ -19,13 +19,21 @@ from situate.generate.dense.fairness import LONGEST_WINDOW, MARGIN
 from situate.generate.dense.rows import CANDIDATES, Row, Stroke
 from situate.generate.dense.switches import Board, Switch
 from situate.generate.dense.timing import walk_up
+from situate.generate.dense.tolerated import RECOVERY
 from situate.generate.missions.pace import RESTART, Pace
-from situate.model.event import Appear, Event, Send
+from situate.model import expression as e
+from situate.model.event import Appear, Change, Event, Fault, Send
 from situate.model.expression import Expression
 
 SIZES = (1, 1, 2, 2, 2, 3)
 """Of an interruption, in switches."""
+TWICE = 0.3
+"""The share of interruptions with two switches of one family."""
 GAPS = (0.0, 0.1, 0.3, 0.6, 1.1)
+SHORTEST_STAY = 1.0
+"""Seconds. An object that leaves sooner takes most demands away with it."""
+BEAT = 0.2
+"""Seconds between the strokes of a drumming."""
 AT_ONCE = 0.1
 """Seconds from its cue within which a stroke is sure to meet the moment."""
 HELD, LEFT_ON = 0.5, 0.6
@@ -64,16 +72,47 @@ class Interrupter:
 
     def is_far(self, switch: Switch) -> bool:
         """Whether it is a state that sets a far deadline."""
+        return self.far_deadline(switch) is not None
+
+    def far_deadline(self, switch: Switch) -> float | None:
+        """The nearest of them, in seconds."""
         triggered = (name for index, _ in switch.when_on for name in self._stimuli.all[index].triggers)
-        return bool(switch.off) and any(self._stimuli.windows[name] > LONGEST_WINDOW * 1e6 for name in triggered)
+        windows = (self._stimuli.windows[name] / 1e6 for name in triggered)
+        return min((window for window in windows if window > LONGEST_WINDOW and switch.off), default=None)
+
+    def may_stay(self, switch: Switch) -> bool:
+        return self.is_far(switch) and switch.family in self._drifting
+
+    def is_over(self, switch: Switch, robot: str) -> Expression | None:
+        """The robot learns that the world itself has switched it off, as when it has recharged."""
+        ended = {index for index, _ in switch.when_off}
+        names = [name for name, index in self._stimuli.messages.items() if index in ended]
+        return e.any_of(e.Occurs(name, robot=robot) for name in names) if names else None
 
     def held(self, board: Board, switch: Switch) -> Interruption:
         """This switch alone, for as long as it may be on."""
-        left_on = switch if self._may_stay(switch) else None
+        left_on = switch if self.may_stay(switch) else None
         return self._played(board, [switch, switch], [0.0, self._longest], left_on)[0]
 
+    def drummed(self, board: Board, moves: Sequence[Switch]) -> Interruption:
+        """Each in quick succession, on and off again."""
+        row = Row(board.spacing, 0.0, [], Counter(), {})
+        for switch in moves:
+            row.toggle(switch)
+            row.wait(BEAT)
+            if switch in row.on:
+                row.switch_off(switch)
+                row.wait(BEAT)
+        return Interruption(row.strokes, max([row.time, *row.not_before.values()]))
+
     def draw(
-        self, board: Board, switches: Sequence[Switch], moment: str, needed: Sequence[Switch] = ()
+        self,
+        board: Board,
+        switches: Sequence[Switch],
+        moment: str,
+        needed: Sequence[Switch] = (),
+        *,
+        may_leave_on: bool = True,
     ) -> Interruption:
         """Of the `needed` switches and some others. It is empty but for those, if the board allows no more."""
         enders = [switch.ender for switch in switches]
@@ -83,10 +122,13 @@ class Interrupter:
                 families.setdefault(switch.family, []).append(switch)
         # The size is not up for choice: the largest has most that is new, but each stimulus may hide what others do.
         count = min(max(self._random.choice(SIZES) - len(needed), 1), len(families))
+        is_twice = self._random.random() < TWICE
         candidates = []
         for _ in range(CANDIDATES if families else 0):
             chosen = [self._one_of(family) for family in self._random.sample(list(families.values()), count)]
-            interruption, states = self._candidate(board, chosen, needed)
+            if is_twice:
+                chosen += self._once_more(self._random.choice(chosen), families)
+            interruption, states = self._candidate(board, chosen, needed, may_leave_on)
             if all(map(board.allows, states)):
                 candidates.append((interruption, set(self._features(interruption, moment))))
         if not candidates:
@@ -96,10 +138,10 @@ class Interrupter:
         return best
 
     def _candidate(
-        self, board: Board, chosen: list[Switch], needed: Sequence[Switch]
+        self, board: Board, chosen: list[Switch], needed: Sequence[Switch], may_leave_on: bool
     ) -> tuple[Interruption, list[list[Switch]]]:
         random = self._random
-        staying = [switch for switch in chosen if self._may_stay(switch)]
+        staying = [switch for switch in chosen if may_leave_on and self.may_stay(switch)]
         left_on = staying[0] if staying and random.random() < LEFT_ON else None
         moves = [*needed, *chosen, *(switch for switch in chosen if switch.off or switch.ender)]
         random.shuffle(moves)
@@ -108,12 +150,16 @@ class Interrupter:
             gaps[random.randrange(1, len(moves))] += max(self._longest - sum(gaps), 0.0)
         return self._played(board, moves, gaps, left_on)
 
+    def _once_more(self, switch: Switch, families: Mapping[str, list[Switch]]) -> list[Switch]:
+        """Another of its family, such as a second order, or else the same message again. Faults come alone."""
+        others = [other for other in families[switch.family] if other is not switch]
+        if isinstance(switch.on, Fault) or not (others or isinstance(switch.on, Send)):
+            return []
+        return [self._random.choice(others) if others else replace(switch)]
+
     def _one_of(self, family: list[Switch]) -> Switch:
         weights = [2 * len(family) if self.is_far(switch) else 1 for switch in family]
         return self._random.choices(family, weights)[0]
-
-    def _may_stay(self, switch: Switch) -> bool:
-        return self.is_far(switch) and switch.family in self._drifting
 
     def _played(
         self, board: Board, moves: Sequence[Switch], gaps: Sequence[float], left_on: Switch | None
@@ -125,6 +171,8 @@ class Interrupter:
             if switch not in moves[:number]:
                 row.toggle(switch)
             elif switch in row.on and switch is not left_on:
+                came = next(stroke.time for stroke in row.strokes if stroke.switch is switch)
+                row.wait(max(came + SHORTEST_STAY - row.time, 0.0) if isinstance(switch.on, Appear) else 0.0)
                 row.switch_off(switch)
         for switch in list(row.on):  # what was on only because another needed it
             if switch in row.on and switch is not left_on:
@@ -134,12 +182,12 @@ class Interrupter:
 
     def _features(self, interruption: Interruption, moment: str) -> Iterator[Feature]:
         strokes, left_on = interruption.strokes, interruption.left_on
-        names = [(one.switch.family, one.is_on, self.is_far(one.switch), one.switch is left_on) for one in strokes]
+        names = [(_name(one.switch), one.is_on, self.is_far(one.switch), one.switch is left_on) for one in strokes]
         stage = moment if moment in WITHOUT_JOB else "on a job"
         for name, stroke in zip(names, strokes, strict=True):
             yield "moment", moment, name
-            # Most moments are soon over, and it is a message that takes a robot out of what it is doing.
-            if stroke.time <= AT_ONCE and isinstance(stroke.switch.on, Send):
+            # Most moments are soon over, and it is a message or a value that takes a robot out of its job.
+            if stroke.time <= AT_ONCE and isinstance(stroke.switch.on, Send | Change):
                 yield "at once", moment, name
         for (name, one), (following, other) in pairwise(zip(names, strokes, strict=True)):
             gap = other.time - one.time
@@ -155,6 +203,27 @@ class Interrupter:
         for feature in features:
             by_kind.setdefault(feature[0], []).append(1 / (1 + self._had[feature]) ** 2)
         return math.fsum(map(statistics.fmean, by_kind.values()))
+
+
+def _name(switch: Switch) -> Hashable:
+    """Faults are one family, so that an interruption has only one. But a robot tells them apart."""
+    return switch.on if isinstance(switch.on, Fault) else switch.family
+
+
+class Recovery:
+    """Keeps faults apart, in a row of interruptions of which each begins after the one before has ended."""
+
+    def __init__(self) -> None:
+        self._left = 0.0  # seconds that have yet to pass before another fault
+
+    def usable(self, switches: Sequence[Switch]) -> list[Switch]:
+        return [switch for switch in switches if self._left <= 0 or not isinstance(switch.on, Fault)]
+
+    def note(self, interruption: Interruption) -> None:
+        for stroke in interruption.strokes:
+            if isinstance(stroke.switch.on, Fault):
+                self._left = stroke.time + (stroke.switch.on.duration or 0.0) + RECOVERY
+        self._left -= interruption.length
 
 
 def append_interruption(

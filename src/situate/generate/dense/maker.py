@@ -5,38 +5,35 @@ like any other test. If that refuses it, it is tried again with fewer objects an
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 
 from msgspec.structs import replace as changed
 
 from situate.coverage.interactions import space_of
-from situate.coverage.outputs import without_outputs
 from situate.coverage.stimuli import Wording
 from situate.generate.assumptions import BreaksAssumptions
 from situate.generate.builder import Result
-from situate.generate.dense.cast import MAX_MESSAGES, Cast, Caster
+from situate.generate.dense.cast import Cast, Caster
 from situate.generate.dense.challenges import Challenges
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.free_rows import FreeRowDrawer
-from situate.generate.dense.interruptions import Interrupter
-from situate.generate.dense.meetings import InterruptedMeetings
 from situate.generate.dense.mission_rows import MissionRowDrawer
-from situate.generate.dense.missions import Errands, with_zones_under_way
+from situate.generate.dense.missions import Errands
 from situate.generate.dense.rows import CANDIDATES, WAIT, Stroke
-from situate.generate.dense.shifts import Shifts
+from situate.generate.dense.shift_maker import ShiftMaker
 from situate.generate.dense.styles import Style
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
 from situate.generate.dense.tolerated import fault_events
+from situate.generate.dense.wiring import Wiring
 from situate.generate.draft import SLACK, Draft
 from situate.generate.plan import LEAD, Plan
 from situate.generate.solver.demand import Unknown
 from situate.generate.suite import Suite
-from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Event
 
 SHARES = (1.0, 1.0, 0.5, 0.25, 0.0)
 """Of the objects that a test could have, at each try."""
@@ -61,14 +58,13 @@ class DenseMaker:
         self._fairness = Fairness(suite.stager.agency, suite.stager.pace, self._space.stimuli)
         self._caster = Caster(suite, self._space.stimuli, self._fairness)
         self._errands = Errands(suite, self._fairness) if specification.missions else None
-        self._demands = [one.condition for one in without_outputs(specification).constraints.values()]
-        for fragment in (*suite.builder.invariants, *suite.builder.assumptions.invariants()):
-            self._demands += fragment.conditions
+        self._wiring = Wiring(suite, self._space.stimuli, self._fairness, random)
         self._made = 0
-        stager = suite.stager
-        interrupter = Interrupter(self._space.stimuli, stager.pace, stager.agency.drifting, random)
-        self._shifts = Shifts(stager, self._fairness, self._space.stimuli, interrupter, random)
-        self._meetings = InterruptedMeetings(suite, self._fairness, interrupter, random)
+
+    @cached_property
+    def shifts(self) -> ShiftMaker:
+        """For a project with missions."""
+        return ShiftMaker(self._suite, self._space.stimuli, self._fairness, self._caster, self._wiring, self._random)
 
     def make(self, style: Style) -> AbstractTest | None:
         """A test that has no id yet."""
@@ -87,72 +83,28 @@ class DenseMaker:
                     self._fairness.spare(Wording(self._specification.assumptions[name]))
         return None
 
-    def make_shift(self, seconds: float) -> AbstractTest | None:
-        """In a project with missions: one job after another for about so long, each interrupted once."""
-        if not self._errands or self._errands.spare_time(1) <= self._suite.stager.pace.hold_up:
-            return None
-        for share in SHARES[1:]:
-            cast = self._caster.cast(self._random, share=share, has_obstacles=False)
-            if wired := self._in_mission(cast, Plan(is_whole_way=True)):
-                draft, board = wired
-                walkers = [draft.ids[name] for name in cast.walkers]
-                if test := self._completed(self._shifts.added(draft, board, walkers, seconds), board):
-                    return test
-        return None
-
-    def make_meetings(self) -> Iterator[AbstractTest]:
-        """In a project with missions: meetings of two robots, each with one interruption."""
-        if not self._errands or self._errands.spare_time(2) <= 0:
-            return
-        for meeting, is_thorough in self._meetings.meetings():
-            cast = self._caster.cast(self._random, share=0.0, messages=MAX_MESSAGES)
-            if wired := self._in_mission(cast, Plan(meeting=meeting)):
-                draft, board = wired
-                for test in self._meetings.tests(draft.test, board, meeting, is_thorough=is_thorough):
-                    if completed := self._completed(replace(draft, test=test), board):
-                        yield completed
-
-    def _in_mission(self, cast: Cast, plan: Plan) -> tuple[Draft, Board] | None:
-        assert self._errands
-        plan = replace(plan, seed=self._random.getrandbits(30), minimal=False)
-        staged = self._errands.first_staging([plan], [*cast.coming, *cast.standing])
-        draft = self._suite.builder.draft(_with_cast(staged, cast)) if staged else None
-        return self._wired(draft, cast) if isinstance(draft, Draft) else None
-
-    def _wired(self, draft: Draft, cast: Cast) -> tuple[Draft, Board]:
-        if self._errands:
-            draft = with_zones_under_way(draft, [draft.ids[name] for name in cast.coming])
-        board = Board(self._suite.stager.agency, self._space.stimuli, self._fairness, self._demands, draft)
-        board.wire(cast, self._random)
-        return draft, board
-
-    def _completed(self, draft: Draft, board: Board) -> AbstractTest | None:
-        test = changed(draft.test, events=_with_absences(draft.test.events, board))
-        result = self._suite.builder.complete(replace(draft, test=test, excused=()))
-        return result if isinstance(result, AbstractTest) else None
-
     def _try(self, cast: Cast, style: Style) -> Result:
         if not (cast.coming or cast.messages or self._fairness.noticed or self._errands):
             return NOTHING_TO_SWITCH
-        plan = self._plan(cast, is_crowd=style.crowd is not None)
-        draft = self._suite.builder.draft(plan) if plan else Unknown("no mission's way leads there")
+        plan = self._plan(is_crowd=style.crowd is not None)
+        draft = self._wiring.draft(plan, cast) if plan else Unknown("no mission's way leads there")
         if not isinstance(draft, Draft):
             return draft
-        draft, board = self._wired(draft, cast)
+        board = self._wiring.board(draft, cast)
         if not board.switches:
             return NOTHING_TO_SWITCH
         test = self._with_row(draft, cast, board, style)
-        result = self._suite.builder.complete(replace(draft, test=test, excused=()))
+        result = self._wiring.completed(replace(draft, test=test), board)
         return changed(result, why=_why(result, board)) if isinstance(result, AbstractTest) else result
 
-    def _plan(self, cast: Cast, *, is_crowd: bool) -> Plan | None:
+    def _plan(self, *, is_crowd: bool) -> Plan | None:
         plan: Plan | None = Plan(seed=self._random.getrandbits(30), minimal=False)
         if self._errands and plan:
-            plan = self._errands.staged(plan, self._made, [*cast.coming, *cast.standing])
+            plan = self._errands.staged(plan, self._made)
         if plan is None:
             return None
         plain = tuple(name for name, one in self._specification.constraints.items() if not one.hard)
-        return replace(_with_cast(plan, cast), breakable=plain if is_crowd else ())
+        return replace(plan, breakable=plain if is_crowd else ())
 
     def _with_row(self, draft: Draft, cast: Cast, board: Board, style: Style) -> AbstractTest:
         random, test = self._random, draft.test
@@ -165,7 +117,7 @@ class DenseMaker:
         append_strokes(events, strokes, cues, {draft.ids[name] for name in cast.walkers}, test)
         times = [stroke.time for stroke in strokes if stroke.is_on]
         events += fault_events(self._specification.tolerated, self._made, times, random)
-        test = changed(test, events=_with_absences(events, board), until=float(math.ceil(end + SLACK)))
+        test = changed(test, events=tuple(events), until=float(math.ceil(end + SLACK)))
         return self._errands.finished(test, draft.test, self._made, random) if self._errands else test
 
     def _free_row(self, board: Board, style: Style) -> tuple[list[Stroke], float]:
@@ -197,16 +149,6 @@ class DenseMaker:
 
 def _last_time(strokes: Sequence[Stroke], start: float) -> float:
     return max([start, *(stroke.time for stroke in strokes)])
-
-
-def _with_cast(plan: Plan, cast: Cast) -> Plan:
-    return replace(plan.holding(*cast.fragments), fresh=(*plan.fresh, *cast.coming, *cast.standing))
-
-
-def _with_absences(events: Sequence[Event], board: Board) -> tuple[Event, ...]:
-    """An object that the events have no use for must not be there from the start either."""
-    came = {event.object for event in events if isinstance(event, Appear)}
-    return *events, *(Appear(id, when=e.FALSE, maybe=True) for id in board.absent if id not in came)
 
 
 def _why(test: AbstractTest, board: Board) -> str:

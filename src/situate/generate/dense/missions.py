@@ -5,14 +5,15 @@ ended one, until the test's time is up. Any other mission ends the test when it 
 stop early enough for the deadline that the requirements set, even if they held the robot up throughout.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import count
 from random import Random
+from typing import NamedTuple
 
 from msgspec.structs import replace as changed
 
-from situate.coverage.agency import endings_of
+from situate.coverage.agency import Agency, endings_of
 from situate.coverage.missions import ONE_TARGET, MeetingGoal, phases_of
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.mission_rows import Manner
@@ -38,10 +39,20 @@ RESTLESS_TIME, IDLE_TIME = 70.0, 30.0
 QUOTAS = (2, 2, 4, 8, 16)
 """How often a test may send one message. Many of them can excuse a robot that never arrives."""
 DELAYS = (0.1, 0.3, 1.0, 2.0)
+PAUSES = (0.1, 0.5, 1.2, 2.5)
+"""Seconds from the end of a job to what comes next."""
 SAME_AGAIN = 0.25
 """The share of further orders that repeat the one before."""
 SECONDS_A_JOB = 8.0
 """The least that a job is taken to last."""
+
+
+class Target(NamedTuple):
+    """Of an order."""
+
+    place: Point
+    ids: list[str]  # the objects that it names
+    ended: Expression  # a robot that ends another job instead has lost this one, and must not be excused by the next
 
 
 class Errands:
@@ -53,19 +64,12 @@ class Errands:
         goals.sort(key=lambda goal: (goal.place is None, goal.meeting != ONE_TARGET))  # the tightest first
         self._meetings = [Meeting(goal.meeting, goal.place) for goal in goals]
 
-    def staged(self, plan: Plan, turn: int, cast: Sequence[str]) -> Plan | None:
+    def staged(self, plan: Plan, turn: int) -> Plan | None:
         """The plan in a mission, in which a second robot takes part now and then."""
-        options = [replace(plan, is_whole_way=True)] if self.spare_time(1) > 0 else []
-        if self._meetings and turn % MEETINGS == 0 and self.spare_time(2) > 0:
+        options = [replace(plan, is_whole_way=True)] if spare_time(self._stager, 1) > 0 else []
+        if self._meetings and turn % MEETINGS == 0 and spare_time(self._stager, 2) > 0:
             options.insert(0, replace(plan, meeting=self._meetings[(turn // MEETINGS - 1) % len(self._meetings)]))
-        return self.first_staging(options, cast)
-
-    def first_staging(self, options: Sequence[Plan], cast: Sequence[str]) -> Plan | None:
-        """The staging leaves the variables of the `cast` to the caller."""
-        staged = next((one for option in options for one in self._stager.stagings(option)), None)
-        if staged is None or staged.stage is None:
-            return None
-        return replace(staged, stage=replace(staged.stage, staying=(*staged.stage.staying, *cast)))
+        return next((staged for option in options for staged in self._stager.stagings(option)), None)
 
     def prepared(
         self, test: AbstractTest, board: Board, seconds: float, turn: int, random: Random
@@ -95,7 +99,7 @@ class Errands:
         return (
             test,
             start,
-            min(seconds, self.spare_time(len(test.assignments))),
+            min(seconds, spare_time(self._stager, len(test.assignments))),
             Manner(
                 calm=pace.near / pace.speed / 2,
                 hold=pace.hold_up - RESTART,
@@ -133,16 +137,11 @@ class Errands:
         robot, pace = test.subjects[0], self._stager.pace
         places = dict.fromkeys(id for route in self._stager.routes for id, _ in route.passed)
         at_places = [e.Compare("<=", e.Measure("gap", (robot, id)), e.Constant(pace.length)) for id in places]
-        options = [list(self._phases(robot)), [e.any_of(at_places)] if places else []]
+        options = [list(phases_shown(self._stager.agency, robot)), [e.any_of(at_places)] if places else []]
         for number in count(1):
             has_come = has_driven(robot, number * 3 * pace.near)
             phases = options[0] if random.random() < 0.7 else options[1]
             yield e.any_of((*random.sample(phases, min(len(phases), 2)), has_come))
-
-    def spare_time(self, robots: int) -> float:
-        """For how long the robot may be disturbed before the last word, and still arrive by the deadline."""
-        pace = self._stager.pace
-        return pace.deadline - SLOWEST * longest_travel(self._stager) * robots - 3 * pace.hold_up
 
     def _orders(self, test: AbstractTest) -> list[Send]:
         return list(further_orders(self._stager, test)) if len(test.subjects) == len(test.assignments) == 1 else []
@@ -159,34 +158,53 @@ class Errands:
             events.append(changed(last, at=0.0, after=after, when=ended, delay=delay, maybe=True))
             after = len(events) - 1
 
-    def _phases(self, robot: str) -> Iterator[Expression]:
-        for phase in phases_of(self._stager.agency):
-            if phase.value is None:
-                yield e.Occurs(phase.name, robot=robot)
-            elif phase.value is not True:
-                yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
-
 
 def longest_travel(stager: Stager) -> float:
     """The seconds that a stand-in takes for the longest way."""
     return max((route.way.length for route in stager.routes), default=0.0) / stager.pace.speed
 
 
-def further_orders(stager: Stager, test: AbstractTest) -> dict[Send, Point]:
-    """The subject's order for each of its mission's targets, and where it leads, if it can get one after another."""
+def spare_time(stager: Stager, robots: int) -> float:
+    """For how long the robot may be disturbed before the last word, and still arrive by the deadline."""
+    pace = stager.pace
+    return pace.deadline - SLOWEST * longest_travel(stager) * robots - 3 * pace.hold_up
+
+
+def phases_shown(agency: Agency, robot: str) -> Iterator[Expression]:
+    for phase in phases_of(agency):
+        if phase.value is None:
+            yield e.Occurs(phase.name, robot=robot)
+        elif phase.value is not True:
+            yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
+
+
+def waypoints(stager: Stager) -> list[str]:
+    """The site's objects that ways lead through, the longest passage first."""
+    lengths: dict[str, float] = {}
+    for route in stager.routes:
+        for id, section in route.passed:
+            if section.begin > 0 and section.end < route.way.points[-1].travelled:
+                lengths[id] = max(lengths.get(id, 0.0), section.end - section.begin)
+    targets = {id for route in stager.routes for id in route.targets.values()}
+    return sorted((id for id in lengths if id not in targets), key=lambda id: -lengths[id])
+
+
+def further_orders(stager: Stager, test: AbstractTest) -> dict[Send, Target]:
+    """The subject's order for each of its mission's targets, if it can get one after another."""
     mission = stager.agency.specification.missions[test.assignments[0].mission]
     done = mission.assignments[0].done
-    if not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):
+    if not done or not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):
         return {}
     ids = {item.id for item in test.objects}
-    orders: dict[Send, Point] = {}
+    orders: dict[Send, Target] = {}
     for route in stager.routes:
         if route.mission is mission and route.is_simple:
             names = {**route.targets, mission.assignments[0].robot: test.subjects[0]}
             for event in mission.events:
                 order = rename_event(changed(event, at=0.0, delay=0.0), names)
                 if isinstance(order, Send) and ids.issuperset(objects_of(order)):
-                    orders[order] = route.way.destination
+                    named = [argument.object for argument in order.arguments if argument.object]
+                    orders[order] = Target(route.way.destination, named, e.rename(done, names))
     return orders if len(orders) > 1 else {}
 
 
@@ -214,13 +232,24 @@ def with_zones_under_way(draft: Draft, comers: Collection[str]) -> Draft:
     def eased(condition: Expression) -> Expression:
         return e.Or((is_at_start, condition)) if is_zone(condition) else condition
 
-    clearances = [claim for claim in draft.claims if is_zone(claim) and is_least_gap(claim)]
+    clearances = [claim for claim in draft.claims if is_zone(claim) and _is_least_gap(claim)]
     zones = (eased(condition) for condition in draft.test.spatial if condition not in clearances)
     test = changed(draft.test, spatial=(*zones, *clearances))
     return replace(draft, test=test, claims=(*map(eased, draft.claims), *clearances))
 
 
-def is_least_gap(condition: Expression) -> bool:
+def without_zone(draft: Draft, id: str, *conditions: Expression) -> Draft:
+    """The object comes where these conditions say, and not near the robot. It still leaves that room to stop."""
+
+    def is_kept(condition: Expression) -> bool:
+        is_zone = e.is_spatial(condition) and {id, draft.test.subjects[0]} <= set(e.free_objects(condition))
+        return not is_zone or _is_least_gap(condition)
+
+    test = changed(draft.test, spatial=(*filter(is_kept, draft.test.spatial), *conditions))
+    return replace(draft, test=test, claims=tuple(filter(is_kept, draft.claims)))
+
+
+def _is_least_gap(condition: Expression) -> bool:
     match condition:
         case e.Compare(">=", e.Measure("gap")):
             return True

@@ -6,10 +6,12 @@ every spatial condition as met, and only guides the choice: what a test really h
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, product
 from random import Random
 from typing import TypeVar
+
+from msgspec.structs import replace as changed
 
 from situate.coverage.agency import Agency
 from situate.coverage.stimuli import IT, Stimuli
@@ -20,7 +22,7 @@ from situate.generate.plan import SUBJECT
 from situate.generate.playing import values_to_try
 from situate.generate.timeline import candidate_numbers
 from situate.model import expression as e
-from situate.model.event import Appear, Change, Disappear, Event, Link, Send, Unlink, rename_event
+from situate.model.event import Appear, Change, Disappear, Event, Fault, Link, Send, Unlink, rename_event
 from situate.model.expression import Expression, Fragment, Value
 from situate.semantics.matcher import bindings, evaluate
 from situate.semantics.world import World, world_of
@@ -272,6 +274,16 @@ def all_needed(switch: Switch) -> list[Switch]:
     for other in switch.needs:
         needed += [*other.needs, other]
     return list(dict.fromkeys(needed))
+
+
+def for_one(switch: Switch, robot: str) -> Switch:
+    """A message or a fault for this robot alone, and so the message that ends it. Any other switch stays as it is."""
+    if isinstance(switch.on, Fault):
+        return replace(switch, on=changed(switch.on, robot=robot))
+    if not isinstance(switch.on, Send):
+        return switch
+    ender = switch.ender and replace(switch.ender, on=changed(switch.ender.on, receiver=robot), ender=None)
+    return replace(switch, on=changed(switch.on, receiver=robot), ender=ender)
 
 
 def _some(items: list[T], most: int, random: Random) -> list[T]:

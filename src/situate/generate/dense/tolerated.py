@@ -9,12 +9,17 @@ from random import Random
 
 from msgspec.structs import replace as changed
 
+from situate.coverage.agency import Agency
 from situate.coverage.faults import at_its_worst
+from situate.generate.dense.switches import Switch
+from situate.generate.missions.pace import RESTART
 from situate.model import expression as e
 from situate.model.event import Event, Fault
 
 RECOVERY = 6.0
 """The least seconds from the end of one fault to the next."""
+FAULTY = 1 / 3
+"""The most of a robot's time that faults by the clock may cost it."""
 TURNS = 3
 """Each test of so many has a fault whose time it cannot choose, or else none."""
 
@@ -22,6 +27,32 @@ TURNS = 3
 def short_faults(tolerated: Sequence[Fault]) -> list[Fault]:
     """Those whose time a test can choose."""
     return [fault for fault in tolerated if fault.channel != "signal" and fault.duration is not None]
+
+
+def fault_switches(tolerated: Sequence[Fault]) -> list[Switch]:
+    return [Switch("(fault)", at_its_worst(fault)) for fault in short_faults(tolerated)]
+
+
+def action_faults(agency: Agency, *, has_peer: bool) -> list[Fault]:
+    """Those that end again, and hit what a robot asks of the world or of another robot."""
+    specification, faults = agency.specification, []
+    for fault in specification.tolerated:
+        if fault.channel != "signal" or fault.duration is None or fault.name in agency.endings:
+            continue
+        if specification.signals[fault.name].kind == "action" and (has_peer or fault.name in agency.heard):
+            faults.append(fault)
+    return faults
+
+
+def by_the_clock(tolerated: Sequence[Fault], seconds: float, random: Random) -> Iterator[Fault]:
+    """Short faults at uneven gaps, for so long."""
+    faults, time = short_faults(tolerated), random.uniform(0, RECOVERY)
+    while faults and time < seconds:
+        fault = random.choice(faults)
+        harshest = at_its_worst(fault)
+        assert harshest.duration is not None
+        yield changed(random.choice((fault, harshest, harshest, harshest)), at=round(time, 1), maybe=True)
+        time += max(harshest.duration + RECOVERY, (harshest.duration + RESTART) / FAULTY) * random.uniform(1, 1.3)
 
 
 def fault_events(tolerated: Sequence[Fault], turn: int, times: Sequence[float], random: Random) -> Iterator[Event]:

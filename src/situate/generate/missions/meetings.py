@@ -59,6 +59,8 @@ def encounters_for(
         sections = [Section(middle - route.pace.near / 2, middle + route.pace.near / 2)]
     if not sections or not sections[0].begin:
         return None
+    if meeting.heading is not None and math.cos(route.way.heading_in(sections[0]) - meeting.heading) <= 0:
+        return None
     meetings = [meeting, *(Meeting(IN_FILE, lag=number * route.pace.near) for number in range(len(peers) - 1))]
     encounters = [_arrange(routes, route, sections[0], one, random) for one in meetings]
     return list(filter(None, encounters)) if all(encounters) else None

@@ -116,11 +116,7 @@ class Stager:
         """Whether it waits for an action that is likely to be meant for another robot, as nothing else hears it."""
         if (plan.mission and self._specification.missions[plan.mission].drivers) or not self._has_several_robots:
             return False
-        heard = set(self.agency.endings)
-        for behaviour in self._specification.behaviours.values():
-            waits = e.And(tuple(event.when for event in behaviour.events if event.when))
-            heard.update(node.name for node in e.walk(waits) if isinstance(node, e.Occurs))
-        signals = self._specification.signals
+        signals, heard = self._specification.signals, self.agency.heard | self.agency.endings
         return any(signals[name].kind == "action" for name in jobs.signals_named(plan) - heard)
 
     @cached_property

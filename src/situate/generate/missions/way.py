@@ -43,6 +43,9 @@ class Way:
     def at(self, travelled: float) -> WayPoint:
         return self.points[min(max(round(travelled / SPACING), 0), len(self.points) - 1)]
 
+    def heading_in(self, section: Section) -> float:
+        return self.at((section.begin + section.end) / 2).heading
+
     def passes(self, place: Point, margin: float) -> bool:
         return any(math.dist(point.place, place) <= margin for point in self.points)
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count, cycle
+from functools import partial
+from itertools import chain, cycle
 from typing import TypeVar
 
 from situate.coverage.interactions import space_of
 from situate.generate.dense.maker import DenseMaker
+from situate.generate.dense.shift_maker import ShiftMaker
 from situate.generate.dense.styles import OPENING, STYLES, Style
 from situate.generate.suite import Suite, SuiteOptions
 from situate.generate.trigger_plans import TriggerPlans
@@ -22,12 +24,15 @@ IN_MISSION = 20.0
 """Seconds of a test in a project with missions. Many short ones give the far deadlines many last words."""
 CUED, CROWDS = (2, 5, 7), 11
 """There, of each ten tests these wait for cues, and each test of so many has a crowd."""
-IN_MISSIONS = 1 / 3
+IN_MISSIONS = 1 / 5
 """The share of the time that the default suite takes there, where a second is dearer."""
-SHIFT, SHIFTS = 150.0, 4.0
+SHIFT, SHIFTS = 150.0, 6.0
 """Seconds of a shift, and the time of all shifts as a multiple of the other dense tests' time."""
-FRESH_SHIFTS = 4
-"""Of fresh tests in a project with missions, each of so many is a shift."""
+BUSY_SHIFTS = (520.0, 200.0, 200.0, 200.0, 200.0)
+WITH_PEER = (180.0, 180.0)
+"""The seconds of each busy shift, with one robot and with two. A small model has fewer."""
+FRESH_TURNS = ("row", "row", "row", "shift", "busy shift", "row", "shift", "busy shift with a peer")
+"""What the fresh tests of a project with missions are, in turn."""
 FRUITLESS = 3
 """After so many tests in a row that could not be made, no more are tried."""
 
@@ -41,8 +46,7 @@ def dense(suite: Suite, trigger_plans: TriggerPlans) -> None:
     maker, styles = DenseMaker(suite, had, suite.random("dense")), _styles(suite)
     tests = _made(maker.make, styles)
     if suite.specification.missions and styles:
-        shifts = [SHIFT] * math.ceil(len(styles) * IN_MISSION * SHIFTS / SHIFT)
-        tests = chain(tests, _made(maker.make_shift, shifts), maker.make_meetings())
+        tests = chain(tests, _shifts(maker.shifts, math.ceil(len(styles) * IN_MISSION * SHIFTS / SHIFT)))
     for test in tests:
         suite.add_dense(test, is_opening=not suite.specification.missions and len(suite.dense) < len(OPENING))
         if suite.is_full:
@@ -60,15 +64,29 @@ def fresh_tests(
     styles = _styles(suite)
     suite.random("styles").shuffle(styles)
     maker = DenseMaker(suite, had, suite.random("fresh"), is_endless=True)
-    turns = count(1)
+    turns = cycle(FRESH_TURNS if specification.missions else ("row",))
 
     def make(style: Style) -> AbstractTest | None:
-        shift = maker.make_shift(SHIFT) if next(turns) % FRESH_SHIFTS == 0 else None
+        turn, shift = next(turns), None
+        if turn == "shift":
+            shift = maker.shifts.shift(SHIFT)
+        elif turn != "row":
+            shift = maker.shifts.busy_shift(SHIFT, has_peer=turn.endswith("peer"))
         return shift or maker.make(style)
 
     for test in _made(make, cycle(styles)):
         yield suite.add(test)
         suite.tests.clear()  # or they would pile up
+
+
+def _shifts(maker: ShiftMaker, count: int) -> Iterator[AbstractTest]:
+    """So many plain shifts, and at most half as many busy ones of each sort."""
+    half = math.ceil(count / 2)
+    yield from _made(maker.shift, [SHIFT] * count)
+    yield from _made(maker.busy_shift, BUSY_SHIFTS[:half])
+    yield from _made(partial(maker.busy_shift, has_peer=True), WITH_PEER[:half])
+    yield from maker.with_one_object()
+    yield from maker.meetings()
 
 
 def _made(make: Callable[[T], AbstractTest | None], orders: Iterable[T]) -> Iterator[AbstractTest]:
