@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,19 +10,19 @@ from situate.model.timed import is_timed
 from situate.placement.scene import place
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
-from tests.generate.encounters.crossing import crossing, ego, scene_of, teach, van
+from tests.generate.encounters.crossing import body, crossing, ego, scene_of, teach, van
 
 STATED = crossing()
 SUITE = [AbstractTest(id=f"t{number}") for number in range(14)]
 
 
-def campaign(seed, budget, scene=None):
+def campaign(seed, budget, scene=None, stated=STATED):
     """Each test with its scene and its result. The subject heeds nobody."""
-    search, runs = EncounterSearch(STATED, seed, 20.0), []
+    search, runs = EncounterSearch(stated, seed, 20.0), []
     for tests in rounds(search, SUITE, budget):
         for test in tests:
-            placed = place(STATED, test, seed) if is_timed(test.id) else scene or scene_of(ego(), van())
-            runs.append((test, placed, teach(search, STATED, placed, test)))
+            placed = place(stated, test, seed) if is_timed(test.id) else scene or scene_of(ego(), van())
+            runs.append((test, placed, teach(search, stated, placed, test)))
     return runs
 
 
@@ -66,3 +67,11 @@ def test_the_generated_tests_with_most_parties_run_first_and_their_classes_take_
     ]
     (opening,) = rounds(EncounterSearch(STATED, 0, 20.0), suite, 0)
     assert [test.id for test in opening] == ["d", "a", "c", "b"]
+
+
+@pytest.mark.slow
+def test_on_a_single_lane_all_parties_are_on_the_subjects_line():
+    anywhere = replace(STATED, base=None, constraints={})
+    leader = body("van1", "Van", 40.0, 0.0, speed=8.0, start="near")
+    runs = campaign(0, 16, scene_of(ego(), leader), anywhere)
+    assert any("(at once)" in test.why for test, _, _ in runs)

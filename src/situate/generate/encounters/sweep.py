@@ -74,6 +74,8 @@ class Sweep:
 
     def note(self, timing: Timing, ways: Ways, aim: Aim) -> None:
         party = timing.party
+        if party.track.type not in self._lengths:  # its class has no pair, as when all start on the subject's line
+            return
         if aim == "at once":
             self._met.add(self._cell(party, ways))
             self._turns.update([(ways.own_turn, ways.turn), party.track.type])
