@@ -5,21 +5,23 @@ where the model says that asking works: a behaviour has to take the object away 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
 from msgspec.structs import replace as changed
 
-from situate.coverage.agency import Agency
+from situate.coverage.agency import Agency, is_area
 from situate.generate.dense.missions import PAUSES, further_orders, longest_travel, spare_time, without_zone
+from situate.generate.dense.moments import waypoints_by_kind
 from situate.generate.dense.switches import Board
 from situate.generate.draft import Draft
 from situate.generate.missions.jobs import pinned
-from situate.generate.missions.pace import SLOWEST
+from situate.generate.missions.pace import LONGEST_STAY, SLOWEST
 from situate.generate.missions.staging import Stager
 from situate.model import expression as e
-from situate.model.event import Appear, Disappear, Event, Send, Walking
+from situate.model.event import Appear, Disappear, Event, Move, MoveBy, Send
+from situate.model.expression import Expression
 from situate.model.shape import Point
 
 MARGIN = 0.03
@@ -34,12 +36,37 @@ def makes_way_when_asked(agency: Agency, type: str) -> bool:
         own = {variable.name for variable in behaviour.scope.variables if is_a(type, variable.type)}
         robots = {variable.name for variable in behaviour.scope.variables if agency.is_robot(variable.type)}
         conditions = [*behaviour.scope.conditions, *e.conjuncts(behaviour.events[0].when or e.TRUE)]
-        others = [condition for condition in conditions if not agency.is_action(condition)]
+        others = [condition for condition in conditions if not _is_request(agency, condition, own | robots)]
         is_up_to_robot = all(e.is_spatial(one) and set(e.free_objects(one)) <= own | robots for one in others)
-        leaves = any(isinstance(event, Walking | Disappear) and event.object in own for event in behaviour.events)
-        if len(others) < len(conditions) and is_up_to_robot and leaves:
+        if len(others) < len(conditions) and is_up_to_robot and _leaves_soon(behaviour.events, own):
             return True
     return False
+
+
+def _is_request(agency: Agency, condition: Expression, names: set[str]) -> bool:
+    """An action that is about nothing else, and does not end a job: a robot that is barred cannot claim to be there."""
+    if not (isinstance(condition, e.Occurs) and agency.is_action(condition)):
+        return False
+    return condition.name not in agency.endings and names.issuperset(e.free_objects(condition))
+
+
+def _leaves_soon(events: Sequence[Event], own: set[str]) -> bool:
+    """Once the behaviour has fired, and with nothing more to wait for. To come to the robot is not to leave."""
+    seconds = 0.0
+    for number, event in enumerate(events):
+        seconds += dict(event.highest).get("delay", event.delay)
+        if seconds > LONGEST_STAY or (number and event.when):
+            return False
+        if isinstance(event, Move | MoveBy | Disappear) and event.object in own:
+            return True
+    return False
+
+
+def places_to_bar(stager: Stager) -> list[list[str]]:
+    """By their kind, those that a way leads through, and not just past: areas, and solids that open."""
+    specification = stager.agency.specification
+    kinds = waypoints_by_kind(stager).items()
+    return [ids for kind, ids in kinds if is_area(specification, kind) or kind in specification.state_shapes]
 
 
 def barred(stager: Stager, draft: Draft, board: Board, place: str, random: Random) -> Draft | None:
@@ -75,7 +102,8 @@ def _mouths(stager: Stager, place: str, type: str) -> Iterator[Point]:
     turned = route.way.heading_in(section) - item.heading
     is_lengthwise = abs(math.cos(turned)) >= abs(math.sin(turned))
     axis = item.heading if is_lengthwise else item.heading + math.pi / 2
-    radius = stager.agency.specification.shapes[type].length[1] / 2
+    shape = stager.agency.specification.shapes.get(type)
+    radius = shape.length[1] / 2 if shape else 0.0
     metres = (item.length if is_lengthwise else item.width) / 2 + _kept_free(stager.agency) + radius + MARGIN
     for sign in 1, -1:
         yield item.x + sign * metres * math.cos(axis), item.y + sign * metres * math.sin(axis)

@@ -19,13 +19,13 @@ from situate.generate.dense.missions import has_driven, longest_travel, phases_s
 from situate.generate.dense.moments import is_near, waypoints_by_kind
 from situate.generate.dense.rota import Rota
 from situate.generate.dense.switches import Board, Switch, for_one
-from situate.generate.dense.tolerated import FAULTY, TURNS, action_faults, by_the_clock
+from situate.generate.dense.tolerated import FAULTY, TURNS, action_faults, affordable_faults, by_the_clock
 from situate.generate.draft import Draft
 from situate.generate.missions.pace import SLOWEST
 from situate.generate.missions.staging import Stager
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Event, Fault, Send
+from situate.model.event import Drop, Event, Fault, Send
 from situate.model.expression import Expression
 
 PROGRESS = 0.6
@@ -74,9 +74,11 @@ class BusyShifts:
         lost = action_faults(agency, has_peer=has_peer)
         has_time = self._time_to_spare(test, is_slowed=True) >= self._stager.pace.hold_up
         if has_time and not (lost and self._turn % TURNS == 0):
-            yield from by_the_clock(agency.specification.tolerated, seconds, self._random)
+            yield from by_the_clock(affordable_faults(self._stager, len(test.subjects)), seconds, self._random)
         elif lost:
-            for order in orders[::2]:  # a job lies between two of them, in which the robot can recover
+            # Each waits for its action, which a job may not need. Then two begin at once, and most kinds add up.
+            adds_up = any(not isinstance(fault, Drop) or fault.share < 1 for fault in lost)
+            for order in orders[:1] if adds_up else orders[::2]:  # in the job between, the robot can recover
                 fault = at_its_worst(self._random.choice(lost))
                 yield changed(fault, after=order, when=e.Occurs(fault.name, sent=True), maybe=True)
 
@@ -86,11 +88,14 @@ class BusyShifts:
         return deadline - SLOWEST * longest_travel(self._stager) * len(test.subjects)
 
     def _switches(self, board: Board, robots: tuple[str, ...]) -> list[Switch]:
-        """Those that may be on together, as interruptions overlap. The orders look after values with far deadlines."""
+        """Those that may be on together, as interruptions overlap. The orders look after values with far deadlines.
+
+        None needs another, which an earlier interruption could switch off meanwhile.
+        """
         far = {switch.family for switch in board.switches if self._interrupter.is_far(switch)}
         chosen: list[Switch] = []
         for switch in board.switches:
-            if switch.family not in far and board.allows([*chosen, switch]):
+            if switch.family not in far and not switch.needs and board.allows([*chosen, switch]):
                 chosen.append(switch)
         if len(robots) == 1:
             return chosen

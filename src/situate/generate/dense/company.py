@@ -53,7 +53,7 @@ def hindered(stager: Stager, draft: Draft, board: Board) -> Draft | None:
     seconds = min(2 * LONGEST, spare_time(stager, robots=1))
     events, came = list(test.events), len(test.events)
     events.append(Appear(companion, when=has_driven(test.subjects[0], pace.length), maybe=True))
-    for turn in range(1, math.floor(seconds / pace.stay)):
+    for turn in range(1, max(math.floor(seconds / pace.stay), 2)):
         # Each hangs on the first, so that a wait for room does not draw the whole out.
         events.append(Disappear(companion, after=came, delay=round(turn * pace.stay, 1), maybe=True))
         events.append(Appear(companion, after=len(events) - 1, maybe=True))

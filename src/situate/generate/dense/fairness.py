@@ -17,6 +17,7 @@ from situate.model.event import Send
 from situate.model.expression import Expression
 from situate.model.scenario import MessageStep, Property, Scenario
 from situate.model.specification import Specification
+from situate.semantics.horizons import is_bounded
 from situate.semantics.paths import Watch, assert_paths
 
 LONGEST_WINDOW = 10.0
@@ -106,14 +107,7 @@ class Fairness:
                 self.untouchable.add(name)
 
     def may_replace(self, order: str) -> bool:
-        """Whether a new order excuses the robot from each that it has not yet carried out."""
-        for requirement in self._specification.requirements.values():
-            parts = (requirement.trigger, requirement.assertion) if isinstance(requirement, Scenario) else None
-            cause, demand = parts or implication(requirement) or ((), ())
-            is_pending = order in Wording(cause).signals and (window_of(requirement) or 0) > LONGEST_WINDOW * 1e6
-            if is_pending and order not in Wording(demand).signals:
-                return False
-        return True
+        return may_replace(self._specification, order)
 
     def _spare_if_instant(self, requirement: Property) -> None:
         """Notes what the property reads, if it leaves a moving robot no time to answer."""
@@ -134,6 +128,17 @@ class Fairness:
         # An object whose place matters is announced by its distance.
         placed = {name for node in wording.parts if isinstance(node, e.Measure) for name in node.objects}
         self._unannounced += [type for name, type in wording.types.items() if name not in (*placed, *robots)]
+
+
+def may_replace(specification: Specification, order: str) -> bool:
+    """Whether a new order excuses the robot from each that it has not yet carried out."""
+    for requirement in specification.requirements.values():
+        parts = (requirement.trigger, requirement.assertion) if isinstance(requirement, Scenario) else None
+        cause, demand = parts or implication(requirement) or ((), ())
+        is_far = (window_of(requirement) or 0) > LONGEST_WINDOW * 1e6 or not is_bounded(requirement)
+        if is_far and order in Wording(cause).signals and order not in Wording(demand).signals:
+            return False
+    return True
 
 
 def _forbidden(scenario: Scenario) -> Iterator[tuple[str, bool]]:

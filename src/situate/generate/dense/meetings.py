@@ -1,7 +1,7 @@
 """Interrupts a meeting of two robots at a place where only one can pass.
 
 A message for all would stop both, and leave their agreement as it was. So here one robot alone gets it: the first just
-before the place or in it, or the second while it has to wait. It is held up, sent elsewhere, loses a sensor, or has a
+before the place or in it, or the second while it has to wait. It is held up, sent elsewhere, suffers a fault, or has a
 value cross a bound, and nothing else happens. In a further test the two swap their targets when they have arrived, and
 so meet a second time.
 """
@@ -26,7 +26,7 @@ from situate.generate.dense.missions import (
     waypoints,
 )
 from situate.generate.dense.switches import Board, Switch, for_one
-from situate.generate.dense.tolerated import fault_switches
+from situate.generate.dense.tolerated import affordable_faults, fault_switches
 from situate.generate.missions.meetings import ONWARD_DELAY
 from situate.generate.missions.pace import SLOWEST
 from situate.generate.plan import STEP, Meeting
@@ -102,7 +102,8 @@ class InterruptedMeetings:
                 switches.append(switch)
         if extent != "diversions":
             switches += (switch for switch in board.switches if switch.ender and not switch.needs)
-            switches = switches[:MAX_SWITCHES] + fault_switches(self._suite.specification.tolerated)[:MAX_FAULTS]
+            faults = affordable_faults(self._stager, robots=2)[:MAX_FAULTS]
+            switches = switches[:MAX_SWITCHES] + fault_switches(faults)
         return [for_one(switch, robot) for switch in switches]
 
     def _interrupted(

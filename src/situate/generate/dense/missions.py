@@ -190,7 +190,12 @@ def waypoints(stager: Stager) -> list[str]:
 
 
 def further_orders(stager: Stager, test: AbstractTest) -> dict[Send, Target]:
-    """The subject's order for each of its mission's targets, if it can get one after another."""
+    """The subject's order for each of its mission's targets, if it can get one after another.
+
+    A test with such orders ends by the clock, whatever the robot is doing then.
+    """
+    if not stager.pace.may_end_amid_job:
+        return {}
     mission = stager.agency.specification.missions[test.assignments[0].mission]
     done = mission.assignments[0].done
     if not done or not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):

@@ -12,17 +12,16 @@ from random import Random
 from situate.coverage.faults import at_its_worst
 from situate.coverage.stimuli import Stimuli
 from situate.generate.dense import company
-from situate.generate.dense.barring import barred, makes_way_when_asked
+from situate.generate.dense.barring import barred, makes_way_when_asked, places_to_bar
 from situate.generate.dense.busy_shifts import BusyShifts
 from situate.generate.dense.cast import MAX_MESSAGES, Cast, Caster
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.interruptions import Interrupter
 from situate.generate.dense.meetings import InterruptedMeetings
 from situate.generate.dense.missions import spare_time
-from situate.generate.dense.moments import waypoints_by_kind
 from situate.generate.dense.shifts import Shifts
 from situate.generate.dense.switches import Board
-from situate.generate.dense.tolerated import short_faults
+from situate.generate.dense.tolerated import affordable_faults
 from situate.generate.dense.wiring import Wiring
 from situate.generate.draft import Draft
 from situate.generate.missions.clutter import cluttered_plan, usual_room
@@ -100,10 +99,12 @@ class ShiftMaker:
             (caster.companion(random, is_in_the_way=False), company.stood_by),
             (caster.companion(random, is_in_the_way=True), company.hindered),
         ]
-        for fault in short_faults(self._suite.specification.tolerated)[:MAX_FAULTS]:
+        # No controller could stop for an obstacle while its commands do not get through.
+        of_sensors = [fault for fault in affordable_faults(self._stager) if fault.channel == "sensor"]
+        for fault in of_sensors[:MAX_FAULTS]:
             cases.append((caster.obstacle(random), partial(company.with_fault, fault=at_its_worst(fault))))
         can_be_asked = partial(makes_way_when_asked, self._stager.agency)
-        for ids in list(waypoints_by_kind(self._stager).values())[:MAX_BARRED]:
+        for ids in places_to_bar(self._stager)[:MAX_BARRED]:
             cast = caster.companion(random, is_in_the_way=False, among=can_be_asked)
             cases.append((cast, partial(barred, place=random.choice(ids), random=random)))
         for cast, write in cases:

@@ -29,7 +29,7 @@ from situate.generate.dense.missions import (
 from situate.generate.dense.moments import moments_in_turn
 from situate.generate.dense.rows import Stroke
 from situate.generate.dense.switches import Board, Switch
-from situate.generate.dense.tolerated import TURNS, fault_events, fault_switches
+from situate.generate.dense.tolerated import TURNS, affordable_faults, fault_events, fault_switches
 from situate.generate.draft import Draft
 from situate.generate.missions.pace import RESTART, SLOWEST
 from situate.generate.missions.staging import Stager
@@ -66,7 +66,7 @@ class Shifts:
         if self._turn % TURNS == 1:
             events += fault_events(tolerated, self._turn, (), self.random)
         else:
-            switches += fault_switches(tolerated)
+            switches += fault_switches(affordable_faults(self.stager))
         shift = _Shift(self, draft, board, switches, events, walkers, is_short=self._turn % SHORT == SHORT - 1)
         if self._turn % 2 == 0:
             draft = shift.take_a_place(is_target=self._turn % 6 != 0)

@@ -11,8 +11,10 @@ from msgspec.structs import replace as changed
 
 from situate.coverage.agency import Agency
 from situate.coverage.faults import at_its_worst
+from situate.generate.dense.missions import spare_time
 from situate.generate.dense.switches import Switch
 from situate.generate.missions.pace import RESTART
+from situate.generate.missions.staging import Stager
 from situate.model import expression as e
 from situate.model.event import Event, Fault
 
@@ -29,8 +31,15 @@ def short_faults(tolerated: Sequence[Fault]) -> list[Fault]:
     return [fault for fault in tolerated if fault.channel != "signal" and fault.duration is not None]
 
 
-def fault_switches(tolerated: Sequence[Fault]) -> list[Switch]:
-    return [Switch("(fault)", at_its_worst(fault)) for fault in short_faults(tolerated)]
+def affordable_faults(stager: Stager, robots: int = 1) -> list[Fault]:
+    """The short faults that a job's deadline has room for, beside other disturbances. A robot may have to stand."""
+    longest = max(stager.pace.hold_up, FAULTY * spare_time(stager, robots)) - RESTART
+    faults = short_faults(stager.agency.specification.tolerated)
+    return [fault for fault in faults if (at_its_worst(fault).duration or 0.0) <= longest]
+
+
+def fault_switches(faults: Sequence[Fault]) -> list[Switch]:
+    return [Switch("(fault)", at_its_worst(fault)) for fault in faults]
 
 
 def action_faults(agency: Agency, *, has_peer: bool) -> list[Fault]:
@@ -44,9 +53,9 @@ def action_faults(agency: Agency, *, has_peer: bool) -> list[Fault]:
     return faults
 
 
-def by_the_clock(tolerated: Sequence[Fault], seconds: float, random: Random) -> Iterator[Fault]:
-    """Short faults at uneven gaps, for so long."""
-    faults, time = short_faults(tolerated), random.uniform(0, RECOVERY)
+def by_the_clock(faults: Sequence[Fault], seconds: float, random: Random) -> Iterator[Fault]:
+    """These short faults at uneven gaps, for so long."""
+    time = random.uniform(0, RECOVERY)
     while faults and time < seconds:
         fault = random.choice(faults)
         harshest = at_its_worst(fault)

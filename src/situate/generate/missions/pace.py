@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from situate.coverage.agency import Agency
 from situate.coverage.missions import conditions_of
-from situate.coverage.triggers import is_state, triggers_of, window_of
+from situate.coverage.stimuli import Wording
+from situate.coverage.triggers import implication, is_state, triggers_of, window_of
 from situate.model import expression as e
-from situate.model.scenario import MessageStep, Property
+from situate.model.scenario import MessageStep, Property, Scenario
 from situate.model.specification import Specification
+from situate.semantics.horizons import is_bounded
 
 USUAL_SPEED = 1.0
 REACTION = 0.3
@@ -39,6 +41,7 @@ class Pace:
         replies = ((window_of(one) or 0) / 1e6 for one in specification.assumptions.values())
         self.hold_up = max((self.stay, *(reply for reply in replies if reply <= LONGEST_STAY))) + RESTART
         self.deadline = min(self._deadlines(), default=math.inf)  # for arriving, from the order
+        self.may_end_amid_job = not self._awaits_way_for_ever()
 
     def clearance(self, type: str) -> float:
         """The gap at which an object may turn up before a robot at full speed.
@@ -59,6 +62,23 @@ class Pace:
             window = (window_of(requirement) or 0) / 1e6
             if window > LONGEST_STAY and any(isinstance(step, MessageStep) and step.name in orders for step in steps):
                 yield window
+
+    def _awaits_way_for_ever(self) -> bool:
+        """The end of a run fails a demand with no deadline, and one to get somewhere is open all through a job."""
+        agency = Agency(self._specification)
+        for requirement in self._specification.requirements.values():
+            if is_bounded(requirement):
+                continue
+            if isinstance(requirement, Scenario):
+                demand = Wording(requirement.assertion)
+            else:
+                demand = Wording((implication(requirement) or (e.TRUE, requirement.formula))[1])
+            is_about_job = not (agency.orders | agency.endings).isdisjoint(Wording(requirement).signals)
+            if is_about_job or any(
+                isinstance(part, e.Read | e.Measure) and e.is_spatial(part) for part in demand.parts
+            ):
+                return True
+        return False
 
     def _named_speeds(self) -> Iterator[float]:
         for requirement in self._specification.requirements.values():
