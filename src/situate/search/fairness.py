@@ -6,9 +6,11 @@ given no job never arrives. So some parts must stay, and a smaller scene may bre
 
 from collections.abc import Iterable
 
+from situate.coverage.agency import Agency
+from situate.generate.dense.fairness import may_replace
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, Walking, objects_of
+from situate.model.event import Appear, Change, Disappear, Event, Link, Send, Unlink, Walking, objects_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.scene import Scene
 from situate.model.specification import Setting, Specification
@@ -74,6 +76,19 @@ def given_objects(specification: Specification, scene: Scene | AbstractTest) -> 
     for assignment in scene.assignments:
         needed.update(e.free_objects(assignment.done or e.TRUE))
     return ids | (needed - set(scene.subjects))
+
+
+def leading_to_orders(specification: Specification, scene: Scene) -> set[int]:
+    """The indices of the orders that must wait for the end of the job before, and of all events that they follow.
+
+    Unless a new order excuses the robot, one that comes sooner makes any system miss the last.
+    """
+    binding = {name for name in Agency(specification).orders if not may_replace(specification, name)}
+    found = {index for index, event in enumerate(scene.events) if isinstance(event, Send) and event.name in binding}
+    for index, event in reversed(list(enumerate(scene.events))):
+        if index in found and event.after is not None:
+            found.add(event.after)
+    return found
 
 
 def last_due(scene: Scene) -> float:

@@ -35,6 +35,7 @@ class Score(Struct, frozen=True, kw_only=True):
     features: dict[str, float] = {}
     track: tuple[Point, ...] = ()  # the subject's places at evenly spaced times
     missed: tuple[int, ...] = ()  # the indices of the events that came late or never
+    times: dict[int, float] = {}  # at which the events happened, by their indices
     motion: Motion | None = None
     broken_assumptions: tuple[str, ...] = ()
 
@@ -54,7 +55,8 @@ def score_trace(specification: Specification, trace: bytes, subject: str | None)
     from situate.oracle.judge import judge
 
     records = _decode(trace)
-    until = records[0].until if isinstance(records[0], Header) else None
+    header = records[0] if isinstance(records[0], Header) else None
+    until, played = (header.until, header.played) if header else (None, ())
     observer = _ScoreObserver(specification, subject, math.inf if until is None else microseconds(until))
     try:
         result = judge(specification, records, observers=[observer], witnesses=False)
@@ -68,6 +70,7 @@ def score_trace(specification: Specification, trace: bytes, subject: str | None)
         features=_finite(_features(observer.poses) | {"gap": observer.gap}),
         track=tuple(_track(observer.poses, until or result.duration)),
         missed=tuple(one.event for one in result.missed),
+        times={one.event: one.t for one in played if one.t is not None},
         motion=result.motion,
         broken_assumptions=tuple(one.name for one in result.broken_assumptions),
     )

@@ -1,12 +1,13 @@
 """Makes the timing of a scene plainer and shorter."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 
 from msgspec.structs import replace
 
-from situate.model.event import Event, Walking
+from situate.model.event import Event, Walking, late_objects
 from situate.model.scene import Scene
+from situate.search.reductions import without_events, without_objects
 
 SHORT_PAUSE = 1.0
 """Seconds to which an idle stretch is cut."""
@@ -31,6 +32,21 @@ def by_the_clock(scene: Scene, own: Collection[int]) -> Scene:
             start = max(start, before.at + before.delay)
         events[index] = replace(event, at=round(start + event.delay, 6), after=None, delay=0.0)
     return replace(scene, events=tuple(events))
+
+
+def as_played(scene: Scene, waiting: Collection[int], times: Mapping[int, float]) -> Scene:
+    """The `waiting` events come by the clock, at their `times` in a run.
+
+    One that never came goes, with all that follows it. So does an object that then never appears.
+    """
+    events, gone = list(scene.events), set[int]()
+    for index, event in enumerate(events):
+        if event.after in gone or (index in waiting and index not in times):
+            gone.add(index)
+        elif index in waiting:
+            events[index] = replace(event, at=times[index], after=None, when=None, delay=0.0)
+    played = without_events(replace(scene, events=tuple(events)), gone)
+    return without_objects(played, late_objects(scene.events) - late_objects(played.events))
 
 
 def pauses(scene: Scene, own: Collection[int]) -> list[tuple[float, float]]:

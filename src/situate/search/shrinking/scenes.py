@@ -22,18 +22,20 @@ from situate.model.scene import Scene, SceneObject, Walk
 from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.search.evaluator import BudgetSpent, Candidate, Evaluator
-from situate.search.fairness import Fairness, given_objects, last_due, own_events
+from situate.search.fairness import Fairness, given_objects, last_due, leading_to_orders, own_events
 from situate.search.reductions import without_events, without_objects
 from situate.search.score import Score
 from situate.search.shrinking.causes import Details
 from situate.search.shrinking.probes import details_of
 from situate.search.shrinking.reducing import failure_in, remove_chunks
-from situate.search.shrinking.retiming import by_the_clock, pauses, started_at_once, with_shorter
+from situate.search.shrinking.retiming import as_played, by_the_clock, pauses, started_at_once, with_shorter
 from situate.search.shrinking.rounding import roundings
 from situate.semantics.horizons import horizon, is_bounded
 from situate.simulate.job import earliest_times, until_of
 
 _MOST_PAIRS = 200
+_MANY_WAITING = 12
+"""Events with a `when`, in a mission. Fewer keep it if they need it, as it says more than a time does."""
 _RERUNS = 2
 """Of a scene and its variation, outside the budget. Chance makes them differ so often in at most one case of 16."""
 
@@ -83,6 +85,7 @@ class SceneShrinker:
     def shrink(self) -> bool:
         """True if it got to where no one step makes the scene smaller or rounder, and False if the budget ended."""
         try:
+            self._put_on_the_clock()
             self._adopt_any([by_the_clock(self.scene, self._own_events())])
             while self._reduce() or self._round():
                 pass
@@ -94,6 +97,17 @@ class SceneShrinker:
             return False
         return True
 
+    def _put_on_the_clock(self) -> None:
+        """In a shift most events wait for the robot. Without one, all later ones would move, and lose the failure."""
+        waiting = self._free_conditions()
+        if self.scene.assignments and len(waiting) >= _MANY_WAITING and self.score.times:
+            self._adopt_any([as_played(self.scene, waiting, self.score.times)])
+
+    def _free_conditions(self) -> list[int]:
+        """The events whose `when` may go."""
+        events, bound = self.scene.events, leading_to_orders(self._specification, self.scene)
+        return [index for index in self._own_events() if events[index].when is not None and index not in bound]
+
     def _reduce(self) -> bool:
         start = self.scene
         self._end_earlier()
@@ -104,7 +118,7 @@ class SceneShrinker:
             pass
         while self._may_be_shorter and self._adopt_any(self._with_shorter_pauses()):
             pass
-        self._take_steps([partial(_without_condition, index) for index in self._own_events()])
+        self._take_steps([partial(_without_condition, index) for index in self._free_conditions()])
         return self.scene is not start
 
     def _round(self) -> bool:
