@@ -63,6 +63,7 @@ def shrunk(folder, pings, budget):
 def test_the_first_step_puts_a_shift_on_the_clock_but_for_an_order_that_would_cut_a_job_short(tmp_path):
     case = shrunk(tmp_path, pings=40, budget=2)
     assert case.before.events == 42 and case.after.events < 8
+    assert case.after.seconds < case.before.seconds
     assert [event.name for event in case.events if event.when] == ["go"]
 
 

@@ -100,8 +100,13 @@ class SceneShrinker:
     def _put_on_the_clock(self) -> None:
         """In a shift most events wait for the robot. Without one, all later ones would move, and lose the failure."""
         waiting = self._free_conditions()
-        if self.scene.assignments and len(waiting) >= _MANY_WAITING and self.score.times:
-            self._adopt_any([as_played(self.scene, waiting, self.score.times)])
+        if not (self.scene.assignments and len(waiting) >= _MANY_WAITING and self.score.times):
+            return
+        played = as_played(self.scene, waiting, self.score.times)
+        # A whole shift is dear to run. So the next steps are first tried in the same run, which ends at the failure.
+        timed = by_the_clock(played, own_events(self._specification, played))
+        cut = self._without_tail(timed, self.failure.triggered + self._horizon)
+        self._adopt_any([*islice(self._with_earlier_ends(cut), 1), played])
 
     def _free_conditions(self) -> list[int]:
         """The events whose `when` may go."""
@@ -137,14 +142,19 @@ class SceneShrinker:
 
     def _end_earlier(self) -> None:
         """Does without all that comes after the failure, which makes every later step cheaper."""
-        triggered, times = self.failure.triggered, earliest_times(self.scene.events)
-        tails = []
-        for end in triggered, triggered + self._horizon:
-            tails.append([index for index in self._own_events() if times[index] > end + self._step])
-        self._adopt_any(without_events(self.scene, tail) for tail in tails)
-        if self._may_be_shorter:
-            ends = (math.floor(max(self.failure.triggered, last_due(self.scene))) + more for more in (1.0, 3.0))
-            self._adopt_any([replace(self.scene, until=end) for end in ends if end < self._until()])
+        triggered = self.failure.triggered
+        self._adopt_any([self._without_tail(self.scene, end) for end in (triggered, triggered + self._horizon)])
+        self._adopt_any(self._with_earlier_ends(self.scene))
+
+    def _without_tail(self, scene: Scene, end: float) -> Scene:
+        times, own = earliest_times(scene.events), own_events(self._specification, scene)
+        return without_events(scene, [index for index in own if times[index] > end + self._step])
+
+    def _with_earlier_ends(self, scene: Scene) -> Iterator[Scene]:
+        for more in (1.0, 3.0) if self._may_be_shorter else ():
+            end = math.floor(max(self.failure.triggered, last_due(scene))) + more
+            if end < self._until():
+                yield replace(scene, until=end)
 
     def _with_shorter_pauses(self) -> Iterator[Scene]:
         for pause in pauses(self.scene, self._own_events()):
