@@ -1,31 +1,30 @@
 """Chooses the objects of a dense test: those that come and go around the robot, and those that stand about.
 
-An object that comes has a zone, which binds wherever the robot is by then: what a perception rule or a trigger asks of
-it, or just to be near or in the way. A large model's classes and messages take turns, the least used first.
+An object that comes has one of the `zones`. A large model's classes and messages take turns, the least used first.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, cycle, islice
 from random import Random
 
 from situate.coverage.agency import is_area
-from situate.coverage.outputs import reads_output
 from situate.coverage.stimuli import Stimuli, Wording
-from situate.coverage.triggers import Trigger, is_state, reads_motion, triggers_of
-from situate.generate.actors import actor_classes
+from situate.coverage.triggers import Trigger, triggers_of
 from situate.generate.dense.fairness import Fairness, is_perceived
 from situate.generate.dense.styles import Style
-from situate.generate.plan import SUBJECT, Plan
+from situate.generate.dense.zones import Zone, Zones, before_robot, bound
+from situate.generate.missions.disturbances import metres_of
+from situate.generate.plan import SUBJECT
 from situate.generate.suite import Suite
 from situate.generate.timeline import timelines
 from situate.model import expression as e
 from situate.model.event import Send, objects_of
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.scenario import Interim, Lifeline, MessageStep
+from situate.model.scenario import Lifeline, MessageStep
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import World
 
@@ -39,21 +38,8 @@ EACH = 3
 """Without missions, a test has so many objects of each class that the robot perceives, as far as there is room."""
 OBSTACLES_IN_MISSIONS = 0.25
 """The share of such tests with objects that no rule perceives. In a building, it is dear to find room for them."""
-MAX_ZONES = 6
 MAX_FORMS = 4
-"""Of one class, and of one message."""
-IN_SIGHT = 2.0
-"""Metres beyond its clearance within which an object appears, if the model names no distance for it."""
-_IT = "(it)"
-
-
-@dataclass(frozen=True)
-class Zone:
-    type: str
-    conditions: tuple[Expression, ...] = ()  # on _IT and the subject
-    is_in_the_way: bool = False
-    is_behind: bool = False  # it is nearer than the robot can stop
-    unheard: frozenset[str] = frozenset()  # the messages of the rules whose zones it stays out of
+"""Of one message."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +63,15 @@ class Cast:
 
 class Caster:
     def __init__(self, suite: Suite, stimuli: Stimuli, fairness: Fairness) -> None:
-        self._suite = suite
         self._specification = specification = suite.specification
         self._metamodel = specification.metamodel
         self._agency, self._pace = suite.stager.agency, suite.stager.pace
         self._stimuli = stimuli
         self._fairness = fairness
-        self._subject = (Variable(SUBJECT, specification.subject),) if specification.subject else ()
-        self._classes = [type for type in stimuli.actors if self._kinds_of(type)]
+        self._zones = Zones(suite, stimuli, fairness)
+        self._subject = self._zones.subject
+        self._classes = [type for type in stimuli.actors if self._zones.kinds_of(type)]
         self._forms = self._message_forms()
-        self._zones: dict[str, list[Zone]] = {}
         self._uses = Counter[str]()
 
     def cast(
@@ -137,14 +122,14 @@ class Caster:
         """
         cast = Cast()
         classes = [type for type in self._classes if self._fairness.may_come(type) and self._is_perceived(type)]
-        zones = [zone for type in classes for zone in self._zones_of(type) if zone.is_in_the_way == is_in_the_way]
-        options = [(zone, kind) for zone in zones for kind in filter(among, self._kinds_of(zone.type))]
+        zones = [zone for type in classes for zone in self._zones.of(type) if zone.is_in_the_way == is_in_the_way]
+        options = [(zone, kind) for zone in zones for kind in filter(among, self._zones.kinds_of(zone.type))]
         options = [(zone, kind) for zone, kind in options if self._has_room(cast, kind)]
         random.shuffle(options)
         if options:
             zone, kind = min(options, key=lambda option: self._agency.walks_of(option[1]) or math.inf)
             cast.coming["(companion)"] = kind
-            cast.fragments.append(self._fragment("(companion)", kind, zone))
+            cast.fragments.append(self._zones.fragment("(companion)", kind, zone))
         return cast
 
     def _wanted(self, classes: list[str], crowd: str | None, random: Random) -> list[str]:
@@ -174,8 +159,8 @@ class Caster:
                 cast.obstacles.append(name)
                 farthest = self._fairness.clearance(kind) + self._pace.length
                 aside = (self._pace.width + (0.0 if is_cued else self._length_of(kind))) / 2
-                zone = Zone(kind, _before_robot(farthest, aside))
-                cast.fragments.append(self._fragment(name, kind, zone))
+                zone = Zone(kind, before_robot(farthest, aside))
+                cast.fragments.append(self._zones.fragment(name, kind, zone))
 
     def _least_used(self, names: Iterable[str], count: int, random: Random) -> list[str]:
         listed = list(names)
@@ -185,7 +170,7 @@ class Caster:
         return chosen
 
     def _add_comer(self, cast: Cast, type: str, random: Random, *, is_crowd: bool) -> None:
-        zones = self._zones_of(type)
+        zones = self._zones.of(type)
         in_the_way = sum(e.Measure("lateral", (SUBJECT, name)) in self._said(cast) for name in cast.coming)
         zones = [zone for zone in zones if not zone.is_in_the_way or in_the_way < 2] or zones
         if not zones:
@@ -194,7 +179,7 @@ class Caster:
             earlier = sum(self._metamodel.is_a(kind, type) for kind in cast.coming.values())
             zones = [zone for zone in zones if bool(zone.unheard) != earlier % 2] or zones
         zone = random.choice(zones)
-        kinds = [kind for kind in self._kinds_of(zone.type) if self._has_room(cast, kind, only_hard=is_crowd)]
+        kinds = [kind for kind in self._zones.kinds_of(zone.type) if self._has_room(cast, kind, only_hard=is_crowd)]
         if not kinds:
             return
         name, kind = f"(comer {len(cast.coming)})", random.choice(kinds)
@@ -202,7 +187,7 @@ class Caster:
         is_walker = bool(self._specification.missions and self._agency.walks_of(kind)) and not cast.walkers
         if is_walker and zone.is_in_the_way and not self._is_kept_away(kind):
             cast.walkers.append(name)
-        cast.fragments.append(self._fragment(name, kind, zone, is_walker=name in cast.walkers))
+        cast.fragments.append(self._zones.fragment(name, kind, zone, is_walker=name in cast.walkers))
 
     def _said(self, cast: Cast) -> set[Expression]:
         return set(e.walk(e.And(tuple(chain.from_iterable(fragment.conditions for fragment in cast.fragments)))))
@@ -210,85 +195,6 @@ class Caster:
     def _is_kept_away(self, type: str) -> bool:
         """Whether a robot would be blamed for one who walks up to it."""
         return self._fairness.kept_distance(type) > 0.1
-
-    def _fragment(self, name: str, kind: str, zone: Zone, *, is_walker: bool = False) -> Fragment:
-        conditions = [e.rename(condition, {_IT: name}) for condition in zone.conditions]
-        if self._subject and self._is_solid(kind):
-            least = self._fairness.clearance(kind) + (self._pace.stopping if is_walker else 0.0)
-            if zone.is_behind:
-                least = max(self._pace.length, 2 * self._fairness.kept_distance(kind))
-                conditions.append(_bound("ahead", name, "<=", 0.0))
-            conditions.append(_bound("gap", name, ">=", least))
-        return Fragment((*self._subject, Variable(name, kind)), (e.IsA(name, kind, True), *conditions))
-
-    def _zones_of(self, type: str) -> list[Zone]:
-        """Those of the perception rules come twice, as they are the surest to be noticed."""
-        if type not in self._zones:
-            perceived = self._fair_zones(type, (rule.fragment for rule in self._specification.perceptions))
-            zones = perceived * 2 or self._fair_zones(type, self._trigger_fragments)
-            zones += [] if self._specification.missions else self._lone_zones(type)
-            if self._subject and self._is_solid(type):
-                farthest = self._fairness.clearance(type) + self._pace.stopping
-                farthest += self._stimuli.reaches.get(type, IN_SIGHT) / 2
-                in_the_way = _before_robot(farthest, max(self._pace.width, 0.4))
-                zones += [Zone(type, in_the_way, is_in_the_way=True)]
-                zones += [] if perceived else [Zone(type, in_the_way[:2])]
-            self._zones[type] = zones or [Zone(type)]
-        return self._zones[type]
-
-    def _lone_zones(self, type: str) -> list[Zone]:
-        """Where one rule notices the object, and those with a shorter reach do not: a person is seen, but not felt."""
-        reaches = []
-        for rule in self._specification.perceptions:
-            for zone in self._zones_in(type, rule.fragment):
-                if zone.type == type and (reach := _reach(zone)):
-                    reaches.append((reach, rule.name, zone))
-        lone = []
-        for reach, name, zone in reaches:
-            inner = [(other, one) for shorter, other, one in reaches if shorter < reach and other != name]
-            outside = tuple(e.negate(e.all_of(one.conditions)) for _, one in inner)
-            if inner:
-                lone.append(Zone(type, (*zone.conditions, *outside), unheard=frozenset(other for other, _ in inner)))
-        return self._possible(lone)
-
-    def _fair_zones(self, type: str, fragments: Iterable[Fragment]) -> list[Zone]:
-        return self._possible(zone for fragment in fragments for zone in self._zones_in(type, fragment))
-
-    def _possible(self, asked: Iterable[Zone]) -> list[Zone]:
-        """What leaves the robot no room to stop may still appear behind it."""
-        zones = []
-        for zone in list(dict.fromkeys(asked))[:MAX_ZONES]:
-            kind = self._kinds_of(zone.type)[0]
-            for option in zone, replace(zone, is_behind=True):
-                plain = Fragment((*self._subject, Variable(_IT, kind)), option.conditions)
-                plan = Plan(self._fragment(_IT, kind, option), others=(plain,), breakable=self._plain_constraints)
-                if not self._suite.prover.disprove(plan):
-                    zones.append(option)
-                    break
-        return zones
-
-    def _zones_in(self, type: str, fragment: Fragment) -> Iterator[Zone]:
-        """What the fragment says of an object of this class, alone or with the robot."""
-        variables = list(fragment.variables)
-        conditions: list[Expression] = []
-        for condition in e.conjuncts(e.And(fragment.conditions)):
-            inner = condition.fragment if isinstance(condition, e.Exists) else Fragment((), (condition,))
-            variables += inner.variables
-            conditions += e.conjuncts(e.And(inner.conditions))
-        robots = [variable.name for variable in variables if self._agency.is_robot(variable.type)]
-        for variable in variables:
-            narrower = variable.type if self._metamodel.is_a(variable.type, type) else type
-            if not self._metamodel.is_a(narrower, variable.type) or not self._kinds_of(narrower):
-                continue
-            names = {variable.name: _IT} | dict.fromkeys(robots[:1], SUBJECT)
-            own = [one for one in conditions if variable.name in e.free_objects(one) and self._can_be_set(one, names)]
-            if own:
-                yield Zone(narrower, tuple(e.rename(one, names) for one in own))
-
-    def _can_be_set(self, condition: Expression, names: dict[str, str]) -> bool:
-        is_moving = any(reads_motion(condition, name) for name in names)
-        is_plain = is_state(condition) and not is_moving and not reads_output(self._specification, condition)
-        return is_plain and names.keys() >= set(e.free_objects(condition))
 
     def _add_named_objects(self, cast: Cast, random: Random) -> None:
         """What the messages speak of, and one of the kinds of place that triggers do."""
@@ -299,8 +205,8 @@ class Caster:
                 kinds = (*cast.coming.values(), *cast.standing.values())
                 if not any(self._metamodel.is_a(kind, variable.type) for kind in kinds):
                     cast.fragments.append(Fragment((Variable(f"(named {variable.type})", variable.type),)))
-                    self._add_standing(cast, self._kinds_of(variable.type), random)
-                    self._add_standing(cast, self._kinds_of(variable.type), random)
+                    self._add_standing(cast, self._zones.kinds_of(variable.type), random)
+                    self._add_standing(cast, self._zones.kinds_of(variable.type), random)
         if self._places and not self._specification.missions:
             cast.fragments.append(Fragment((Variable("(place)", random.choice(self._places)),)))
 
@@ -312,11 +218,11 @@ class Caster:
         pieces = [Variable(name, type) for name, type in cast.standing.items() if name not in named]
         width = self._pace.width
         for piece in pieces if self._subject else ():
-            clear = _bound("gap", piece.name, ">=", self._fairness.kept_distance(piece.type) + width / 4)
+            clear = bound("gap", piece.name, ">=", self._fairness.kept_distance(piece.type) + width / 4)
             cast.fragments.append(Fragment((*self._subject, piece), (clear,)))
         if len(pieces) >= 2 and width and random.random() < 0.5:
             gap = e.Measure("gap", (pieces[0].name, pieces[1].name))
-            tight = e.Compare(">=", gap, _metres(0.8 * width)), e.Compare("<=", gap, _metres(1.6 * width))
+            tight = e.Compare(">=", gap, metres_of(0.8 * width)), e.Compare("<=", gap, metres_of(1.6 * width))
             cast.fragments.append(Fragment(tuple(pieces[:2]), tight))
 
     def _add_standing(self, cast: Cast, kinds: list[str], random: Random) -> None:
@@ -335,15 +241,8 @@ class Caster:
         counts = [
             condition for condition, hard in self._counts if (hard or not only_hard) and evaluate(world, condition)
         ]
-        world.appear(_IT, kind, {})
+        world.appear("(new)", kind, {})
         return all(evaluate(world, condition) for condition in counts)
-
-    def _kinds_of(self, type: str) -> list[str]:
-        return [kind for kind in self._actors if self._metamodel.is_a(kind, type)]
-
-    def _is_solid(self, type: str) -> bool:
-        shapes = (self._specification.shapes.get(kind) for kind in self._metamodel.concrete(type))
-        return any(shape and shape.solid for shape in shapes)
 
     def _length_of(self, kind: str) -> float:
         shape = self._specification.shapes.get(kind)
@@ -371,36 +270,19 @@ class Caster:
         return {name: list(own)[:MAX_FORMS] for name, own in forms.items() if own}
 
     @cached_property
-    def _actors(self) -> list[str]:
-        return [kind for kind in actor_classes(self._specification) if not self._agency.is_place(kind)]
-
-    @cached_property
     def _perceived_classes(self) -> list[str]:
         types = (type for rule in self._specification.perceptions for type in Wording(rule).types.values())
         return [type for type in types if not self._agency.is_robot(type)]
 
     @cached_property
     def _scenery(self) -> list[str]:
-        solids = [kind for kind in self._actors if self._is_solid(kind) and self._fairness.may_come(kind)]
+        solids = [kind for kind in self._zones.actors if self._zones.is_solid(kind) and self._fairness.may_come(kind)]
         return [kind for kind in solids if not self._is_perceived(kind)]
 
     @cached_property
     def _places(self) -> list[str]:
-        types = (variable.type for fragment in self._trigger_fragments for variable in fragment.variables)
+        types = (variable.type for fragment in self._zones.trigger_fragments for variable in fragment.variables)
         return [type for type in dict.fromkeys(types) if is_area(self._specification, type)]
-
-    @cached_property
-    def _trigger_fragments(self) -> list[Fragment]:
-        fragments = []
-        for requirement in self._specification.requirements.values():
-            for trigger in triggers_of(requirement)[:MAX_FORMS]:
-                states = [trigger.initial, *(step.fragment for step in trigger.steps if isinstance(step, Interim))]
-                fragments += [Fragment(trigger.variables, state.conditions) for state in states]
-        return fragments
-
-    @cached_property
-    def _plain_constraints(self) -> tuple[str, ...]:
-        return tuple(name for name, constraint in self._specification.constraints.items() if not constraint.hard)
 
     @cached_property
     def _counts(self) -> list[tuple[Expression, bool]]:
@@ -408,26 +290,3 @@ class Caster:
         constraints = self._specification.constraints.values()
         reading = e.Read, e.Has, e.Measure, e.Linked, e.Present
         return [(one.condition, one.hard) for one in constraints if not e.contains(one.condition, *reading)]
-
-
-def _reach(zone: Zone) -> float | None:
-    """The metres within which the zone lies, if it says."""
-    for condition in zone.conditions:
-        match condition:
-            case e.Compare("<" | "<=", e.Measure("gap" | "distance"), e.Constant(int(metres) | float(metres))):
-                return metres
-    return None
-
-
-def _before_robot(farthest: float, aside: float) -> tuple[Expression, ...]:
-    lateral = e.Arithmetic("abs", (e.Measure("lateral", (SUBJECT, _IT)),))
-    on_course = e.Compare("<=", lateral, _metres(aside))
-    return _bound("gap", _IT, "<=", farthest), _bound("ahead", _IT, ">=", 0.0), on_course
-
-
-def _bound(measure: str, name: str, operator: e.Comparator, metres: float) -> Expression:
-    return e.Compare(operator, e.Measure(measure, (SUBJECT, name)), _metres(metres))
-
-
-def _metres(length: float) -> e.Constant:
-    return e.Constant(round(float(length), 2), f"{round(length, 2):g} m")
