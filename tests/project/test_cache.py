@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import situate
@@ -16,6 +17,7 @@ from situate.base.references import moved_into
 from situate.generate import findings
 from situate.language import analysis
 from situate.model import expression as e
+from situate.model.event import Drop
 from situate.model.packing import Unpackable, pack, unpack
 from situate.ontology import loader
 from situate.project import cache as model_cache
@@ -263,6 +265,11 @@ def test_packing_keeps_the_types_of_numbers_and_what_is_shared_and_takes_no_othe
     assert left is right
     with pytest.raises(Unpackable):
         pack(InputError())
+
+
+def test_a_packed_event_has_the_same_json_and_so_its_test_the_same_id():
+    events = [Drop("request", 4.0), Drop("request", 4.0, at=float("0"), share=float("1"))]
+    assert msgspec.json.encode(unpack(pack(events))) == msgspec.json.encode(events)
 
 
 def test_the_readers_of_a_model_call_no_code_that_the_key_leaves_out():

@@ -3,6 +3,9 @@
 The bytes are a MessagePack list of rows. A row has the name of a class and then its parts, and the last row is the
 whole. A part is a plain value, or `[n]` for what row n has made. So what the model shares stays shared, and takes its
 room once. Only the containers and the data classes that are listed here can be made.
+
+A field that holds its default stays marked as such. msgspec leaves a value out of JSON only if it is that very object,
+and not an equal one, and tests' ids follow from their JSON.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -48,6 +51,9 @@ _MODULES = (
     specification,
 )
 _PLAIN = frozenset((type(None), bool, int, float, str, bytes))
+_SINGLE = (type(None), bool)
+"""Their equal values are one object."""
+_DEFAULT = object()
 
 
 class Unpackable(Exception):
@@ -83,6 +89,8 @@ def unpack(content: bytes) -> Any:
 
 def _taken_apart(whole: Any) -> tuple[str, Iterable[object]]:
     kind = type(whole)
+    if whole is _DEFAULT:
+        return "default", ()
     if kind in (tuple, list):
         return kind.__name__, whole
     if kind is dict:
@@ -94,12 +102,19 @@ def _taken_apart(whole: Any) -> tuple[str, Iterable[object]]:
     if kind not in _data_classes():
         raise Unpackable(kind)
     name, field_names = _data_classes()[kind]
-    return name, [getattr(whole, field) for field in field_names]
+    parts = [getattr(whole, field) for field in field_names]
+    if isinstance(whole, msgspec.Struct) and whole.__struct_config__.omit_defaults:
+        defaults = whole.__struct_defaults__  # those of its last fields
+        for index, default in enumerate(defaults, len(parts) - len(defaults)):
+            if parts[index] is default and type(default) not in _SINGLE:
+                parts[index] = _DEFAULT
+    return name, parts
 
 
 @cache
 def _makers() -> dict[str, Callable[[list[Any]], object]]:
     makers: dict[str, Callable[[list[Any]], object]] = {
+        "default": lambda parts: _DEFAULT,
         "tuple": tuple,
         "list": list,
         "frozenset": frozenset,
@@ -112,7 +127,7 @@ def _makers() -> dict[str, Callable[[list[Any]], object]]:
 
 
 def _instance(kind: type, field_names: tuple[str, ...], parts: list[object]) -> object:
-    return kind(**dict(zip(field_names, parts, strict=True)))
+    return kind(**{name: part for name, part in zip(field_names, parts, strict=True) if part is not _DEFAULT})
 
 
 @cache
