@@ -64,6 +64,7 @@ class Keeper:
         self._random = random
         self._world = world_of(specification, test)
         self.events = list(test.events)
+        self._lineages: dict[int, dict[int | None, tuple[float, float]]] = {}  # from `_since_ancestors`, by the index
         self._answered: set[tuple[Response, object]] = set()  # with the index of a cause, or a condition to wait for
 
     def keep(self, clauses: Sequence[Clause], replies: Mapping[Response, Reply]) -> None:
@@ -96,7 +97,7 @@ class Keeper:
             arguments = tuple(argument for argument in earlier.arguments if argument.object not in unbound)
             if send := self._with_all_arguments(replace(later, name=earlier.name, arguments=arguments, sender=None)):
                 self.events.append(replace(send, maybe=True))
-                self.events[index] = _delayed(later, gap)
+                self._delay(index, gap)
 
     def _space_out(self, clause: LeastGap) -> None:
         for later, names in list(self._sends(clause.later, clause.scope)):
@@ -105,8 +106,7 @@ class Keeper:
             for before, _ in self._sends(earlier, clause.scope):
                 least, _ = self._offset(before, later)
                 if before != later and 0 <= least <= clause.seconds and (least or before < later):
-                    event = self.events[later]
-                    self.events[later] = _delayed(event, clause.seconds - least + MARGIN)
+                    self._delay(later, clause.seconds - least + MARGIN)
 
     def _answer(self, clause: Response, reply: Reply) -> None:
         variables = (*clause.scope.variables, *reply.variables)
@@ -206,6 +206,10 @@ class Keeper:
             spans = [(most, most), (least, most), (least, least)]
         low, high = self._random.choice(spans)
         return replace(event, delay=low, highest=(("delay", high),) if high > low else ())
+
+    def _delay(self, index: int, seconds: float) -> None:
+        self.events[index] = _delayed(self.events[index], seconds)
+        self._lineages.clear()
 
     def _is_new(self, clause: Response, cause: object) -> bool:
         is_new = (clause, cause) not in self._answered
@@ -338,6 +342,8 @@ class Keeper:
 
     def _since_ancestors(self, index: int) -> dict[int | None, tuple[float, float]]:
         """The least and most time since the event itself, each that it follows, and the start, which is None."""
+        if index in self._lineages:
+            return self._lineages[index]
         least = most = 0.0
         since: dict[int | None, tuple[float, float]] = {index: (0.0, 0.0)}
         current: int | None = index
@@ -349,6 +355,7 @@ class Keeper:
                 most = math.inf
             current = event.after
             since[current] = least, most
+        self._lineages[index] = since
         return since
 
 

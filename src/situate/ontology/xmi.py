@@ -1,5 +1,6 @@
 """Writes abstract tests as XMI instances of a metamodel's Ecore package."""
 
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -18,6 +19,9 @@ from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
 from situate.ontology.xmi_input import feature_for
 from situate.ontology.xmi_types import METAMODEL
+
+_fields_of = cache(fields)
+"""msgspec resolves a class's annotations anew at each call."""
 
 
 class XmiWriter:
@@ -85,7 +89,7 @@ class XmiWriter:
     def _part(self, part: Event | Argument | Driver | Assignment, objects: dict[str, Any]) -> Any:
         """Each field goes to the core class's feature for it, whose type says how."""
         built = self._package.core[type(part).__name__]()
-        for field in fields(part):
+        for field in _fields_of(type(part)):
             value = getattr(part, field.name)
             if value == field.default or field.name == "after":
                 continue

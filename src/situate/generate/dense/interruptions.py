@@ -69,16 +69,19 @@ class Interrupter:
         self._random = random
         self._longest = round(pace.hold_up - RESTART - MARGIN, 1)
         self._had = Counter[Feature]()
+        self._far: dict[int, float] = {}  # the nearest far deadline of each stimulus that has one
+        for index, stimulus in enumerate(stimuli.all):
+            windows = [stimuli.windows[name] / 1e6 for name in stimulus.triggers]
+            if far := [window for window in windows if window > LONGEST_WINDOW]:
+                self._far[index] = min(far)
 
     def is_far(self, switch: Switch) -> bool:
         """Whether it is a state that sets a far deadline."""
-        return self.far_deadline(switch) is not None
+        return bool(switch.off) and any(index in self._far for index, _ in switch.when_on)
 
     def far_deadline(self, switch: Switch) -> float | None:
         """The nearest of them, in seconds."""
-        triggered = (name for index, _ in switch.when_on for name in self._stimuli.all[index].triggers)
-        windows = (self._stimuli.windows[name] / 1e6 for name in triggered)
-        return min((window for window in windows if window > LONGEST_WINDOW and switch.off), default=None)
+        return min((self._far[index] for index, _ in switch.when_on if index in self._far and switch.off), default=None)
 
     def may_stay(self, switch: Switch) -> bool:
         return self.is_far(switch) and switch.family in self._drifting

@@ -7,6 +7,7 @@ would be in a run. The cost follows the length of the ways. Times are in microse
 
 from dataclasses import dataclass
 
+from situate.base.remembering import remembering_last
 from situate.coverage.agency import Agency
 from situate.coverage.missions import UNDER_WAY
 from situate.coverage.outputs import reads_output
@@ -36,6 +37,8 @@ HELD = 2_000_000
 SLOWED = 500_000
 """For how long a stand-in keeps an output, and a speed, that was waited for."""
 MAX_INSTANTS = 3000
+
+_pace_of = remembering_last(Pace)
 
 
 def rehearse_missions(
@@ -70,7 +73,7 @@ class _MissionRehearsal:
         self._specification = specification
         self._scene = scene
         self._agency = agency = Agency(specification)
-        self._pace = pace = Pace(specification)
+        self._pace = pace = _pace_of(specification)
         self._until = microseconds(until)
         self._records: list[Record] = []
         self._simulation = StillSimulation()
