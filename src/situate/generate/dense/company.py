@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from situate.generate.dense.missions import further_orders, has_driven, has_ended, longest_travel, spare_time
+from situate.generate.dense.missions import has_driven, has_ended, longest_travel, orders_elsewhere, spare_time
 from situate.generate.dense.switches import Board
 from situate.generate.dense.tolerated import RECOVERY
 from situate.generate.draft import Draft
 from situate.generate.missions.pace import RESTART
 from situate.generate.missions.staging import Stager
-from situate.model.event import Appear, Disappear, Event, Fault, Follow, Send
+from situate.model.event import Appear, Disappear, Event, Fault, Follow
 from situate.model.wording import describe_effect
 
 LONGEST = 40.0
@@ -64,8 +64,7 @@ def hindered(stager: Stager, draft: Draft, board: Board) -> Draft | None:
 def stood_by(stager: Stager, draft: Draft, board: Board) -> Draft | None:
     """The companion comes when the robot has ended its job, and is still there when it sets off on the next."""
     companion, test = _companion(board), draft.test
-    given = [event.arguments for event in test.events if isinstance(event, Send)]
-    orders = [order for order in further_orders(stager, test) if order.arguments not in given]
+    orders = orders_elsewhere(stager, test)
     if companion is None or not orders or len(test.subjects) > 1:
         return None
     ended = has_ended(stager.agency.specification.missions[test.assignments[0].mission])

@@ -22,6 +22,7 @@ from situate.generate.dense.missions import (
     has_ended,
     is_within,
     longest_travel,
+    orders_elsewhere,
     spare_time,
     waypoints,
 )
@@ -92,8 +93,7 @@ class InterruptedMeetings:
 
     def _switches(self, test: AbstractTest, board: Board, robot: str, extent: Extent) -> list[Switch]:
         """For this robot alone: an order to where neither is bound, its values with far deadlines, modes and faults."""
-        given = [event.arguments for event in test.events if isinstance(event, Send)]
-        free = [order for order in further_orders(self._stager, test) if order.arguments not in given]
+        free = orders_elsewhere(self._stager, test)
         switches = []
         if free and self._fairness.may_replace(free[0].name):
             switches.append(board.message_switch(self._random.choice(free), {}))

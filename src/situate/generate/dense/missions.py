@@ -213,6 +213,12 @@ def further_orders(stager: Stager, test: AbstractTest) -> dict[Send, Target]:
     return orders if len(orders) > 1 else {}
 
 
+def orders_elsewhere(stager: Stager, test: AbstractTest) -> list[Send]:
+    """Those of the further orders that lead where the test sends no robot."""
+    given = [event.arguments for event in test.events if isinstance(event, Send)]
+    return [order for order in further_orders(stager, test) if order.arguments not in given]
+
+
 def has_ended(mission: Setting, robot: str | None = None) -> Expression:
     """A job of this mission ends, whatever its target."""
     return e.any_of(dict.fromkeys(e.Occurs(ending.name, robot=robot) for ending in endings_of(mission)))
